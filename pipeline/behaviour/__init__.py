@@ -1,0 +1,1 @@
+"""Observer models simulated, and fitted to trial tables."""

@@ -1,0 +1,1 @@
+"""Subjects' evidence in; group posteriors and family-wise p-values out."""

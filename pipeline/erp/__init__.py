@@ -1,0 +1,1 @@
+"""Event-related potentials and their group tests."""

@@ -1,0 +1,17 @@
+"""The error that users see without a traceback."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """Something that the user can fix. The message names the file, the place and the remedy."""
+
+
+def suggest(received: object, allowed: Iterable[str]) -> str:
+    """A sentence or two that give the allowed name nearest to `received`, and the rest."""
+    names = {name.casefold(): name for name in allowed}
+    nearest = get_close_matches(str(received).casefold(), names, n=1, cutoff=0.3)
+    guess = f"Did you mean {names[nearest[0]]!r}? " if nearest else ""
+    listed = list(names.values())
+    return f"{guess}Choose from: {', '.join(listed[:40])}{', ...' if len(listed) > 40 else ''}."

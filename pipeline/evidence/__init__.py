@@ -1,0 +1,1 @@
+"""Regressors and epochs in; each subject's model evidence out."""

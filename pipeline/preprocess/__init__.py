@@ -1,0 +1,1 @@
+"""Continuous recordings in; the trial table and clean epochs out."""

@@ -1,0 +1,1 @@
+"""Finding recordings and reading the presented stimuli from them."""

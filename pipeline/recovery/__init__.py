@@ -1,0 +1,1 @@
+"""Model recovery and power on simulated responses."""

@@ -1,0 +1,1 @@
+"""The saved figures and the HTML report."""

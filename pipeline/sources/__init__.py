@@ -1,0 +1,1 @@
+"""Head models, the distributed inverse and dipoles."""

@@ -1,0 +1,1 @@
+"""Evidence against the learners' half-life."""

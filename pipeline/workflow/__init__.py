@@ -1,0 +1,1 @@
+"""What the Snakefile needs to plan, start and guard jobs."""

@@ -25,7 +25,7 @@ class Erp(Section):
     only. `auto` tests over subjects wherever there are enough of them to reach `alpha`."""
     alpha: float = Field(0.05, ge=0.001, le=0.5)
     """The family-wise error rate of each map, over all channels and times after the stimulus."""
-    n_permutations: int = Field(2000, ge=100, le=100_000)
+    n_permutations: int = Field(1000, ge=100, le=100_000)
     """Sign flips in each test."""
     channels: Listed[str] = []
     """The channels whose mean the waveform panels show. By default, the one with the largest response."""

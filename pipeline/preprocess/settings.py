@@ -1,0 +1,169 @@
+"""Settings that turn a subject's recordings into epochs."""
+
+import glob
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, Field, PositiveFloat, field_validator, model_validator
+
+from pipeline.config.section import Interval, Listed, Section, UserPath
+
+EVERYONE = "all"
+MAX_EPOCH_S = 30.0
+
+Subject = Annotated[str, AfterValidator(lambda name: name.removeprefix("sub-"))]
+Fraction = Annotated[float, Field(ge=0, le=1)]
+
+
+def subject_files(pattern: Path | None, subject: str) -> list[Path]:
+    """The files that a pattern with `{subject}` and `*` names for one subject, or for anyone with `*`."""
+    if pattern is None:
+        return []
+    wildcard = glob.escape(str(pattern)).replace("[*]", "*").replace("{subject}", subject)
+    return sorted(map(Path, glob.glob(wildcard)))  # noqa: PTH207 (Path.glob takes no absolute pattern)
+
+
+class Blinks(Section):
+    """Blink correction."""
+
+    method: Literal["auto", "component", "ica", "none"] = "auto"
+    """`component` removes the spatial pattern of the average blink; `ica` removes the independent component
+    that follows the blinks. `auto` is `component` where the cap has 16 channels or more and the average
+    blink looks like one, and otherwise does nothing."""
+    channels: Listed[str] = []
+    """Where blinks are detected: one lead, or two whose difference is taken. By default, the EOG lead or
+    frontal channel that shows them best."""
+    threshold_uv: PositiveFloat = 50
+    """The least height of a blink on that lead, between 1 and 10 Hz."""
+
+    @field_validator("channels")
+    @classmethod
+    def _one_or_two(cls, channels: list[str]) -> list[str]:
+        if len(channels) > 2:
+            raise ValueError(f"give one lead, or two to subtract, not {len(channels)}")
+        return channels
+
+
+class Exclude(Section):
+    """The rule by which a subject is left out. The report gives the reason for each."""
+
+    min_trials: int = Field(default=30, ge=10)
+    """The fewest kept trials."""
+    min_kept_fraction: Fraction = 0
+    """The least share of the trials, catches aside, that must be kept."""
+    max_bad_channel_fraction: Fraction = 0.5
+    """The largest share of EEG channels that may be bad. A recording with more loses its trials."""
+    subjects: dict[Subject, Annotated[str, Field(min_length=1)]] = {}
+    """Subjects to leave out, each with the reason, such as `{"07": amplifier fault}`."""
+
+
+class Preprocess(Section):
+    """From recordings to epochs. Epochs that are already cleaned get only the channel names, types and
+    positions, `scale`, `bad_trials` and `exclude`."""
+
+    rename_channels: dict[str, str] = {}
+    """Recorded name: new name. Every other setting uses the new names, in any letter case."""
+    channel_types: dict[str, Literal["eeg", "eog", "misc"]] = {}
+    """Types for channels that the file and their names get wrong. Only `eeg` channels are analysed."""
+    montage: str | None = None
+    """One of MNE's built-in montages, such as `biosemi128`. By default, the positions stored with the
+    recording, or else the 10-05 positions of the channels' names."""
+    positions: UserPath | None = None
+    """Digitised positions in a format that MNE reads, such as `raw/sub-{subject}/*.sfp`. They replace
+    `montage`."""
+    scale: PositiveFloat = 1
+    """A factor for files that state the wrong unit: 1e6 if volts were stored as microvolts."""
+    bad_channels: dict[Subject, Listed[str]] = {}
+    """Bad channels of each subject, such as `{"03": [T7], all: [Fz]}`, besides those that the data mark."""
+    detect_bad_channels: bool = True
+    """Also find noisy channels, in each recording of 16 channels or more. Flat channels and those with
+    missing values are always bad."""
+    reference: Literal["auto", "average", "none"] | list[str] = "auto"
+    """`average`, `none` (as recorded), or channels to average. `auto` is `average` for 16 channels or
+    more, and otherwise `none`."""
+    highpass_hz: Annotated[float, Field(ge=0.001)] | None = 0.1
+    """Lower edge of the zero-phase Butterworth filter; `null` for none."""
+    lowpass_hz: Annotated[float, Field(ge=1)] | None = 45
+    """Its upper edge; `null` for none."""
+    notch_hz: Listed[Annotated[float, Field(ge=5)]] = []
+    """Mains frequencies to remove, such as `[50, 100]`."""
+    resample_hz: Annotated[float, Field(ge=16)] | None = 512
+    """The highest sampling rate: slower recordings keep their own. `null` keeps any rate."""
+    stimulus_artefact_s: Interval | None = None
+    """A span around each stimulus, such as `[-0.002, 0.008]`, that is replaced by a straight line before
+    any filter."""
+    blinks: Blinks = Field(default_factory=Blinks)
+    """Blink correction."""
+    epoch_s: Interval = (-0.1, 0.6)
+    """Start and end of an epoch, from the stimulus."""
+    baseline_s: Interval | None = (-0.1, -0.005)
+    """The part of the epoch whose mean is subtracted; `null` for none."""
+    reject_uv: Literal["auto"] | PositiveFloat | None = "auto"
+    """Drop epochs in which any good channel spans more than this, peak to peak. `auto` sets a limit for
+    each channel from the subject's own epochs; `null` drops none."""
+    bad_trials: UserPath | None = None
+    """A table of trials to drop, with columns `subject`, `run` and `trial`, numbered as in `trials.tsv`.
+    With `{subject}` in the path each subject has a table of their own, without that column."""
+    exclude: Exclude = Field(default_factory=Exclude)
+    """When a subject is left out."""
+
+    @field_validator("reference", mode="before")
+    @classmethod
+    def _keyword_or_channels(cls, given: Any) -> Any:
+        if given is None or given == []:
+            return "none"
+        if isinstance(given, str):
+            return given.lower() if given.lower() in ("auto", "average", "none") else [given]
+        return given
+
+    @field_validator("highpass_hz", "lowpass_hz", "resample_hz", "baseline_s", "reject_uv", mode="before")
+    @classmethod
+    def _none_spelt_out(cls, given: Any) -> Any:
+        return None if isinstance(given, str) and given.lower() == "none" else given
+
+    @field_validator("blinks", mode="before")
+    @classmethod
+    def _method_alone(cls, given: Any) -> Any:
+        return {"method": given or "none"} if given is None or isinstance(given, str) else given
+
+    @field_validator("bad_channels", mode="before")
+    @classmethod
+    def _same_for_everyone(cls, given: Any) -> Any:
+        return {EVERYONE: given} if isinstance(given, list | str) else given
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.highpass_hz and self.lowpass_hz and self.highpass_hz >= self.lowpass_hz:
+            raise ValueError(
+                f"highpass_hz ({self.highpass_hz:g}) is the band's lower edge, so it must be below "
+                f"lowpass_hz ({self.lowpass_hz:g})"
+            )
+        start, end = self.epoch_s
+        if end - start > MAX_EPOCH_S or max(abs(start), abs(end)) > MAX_EPOCH_S:
+            raise ValueError(f"epoch_s is [{start:g}, {end:g}]: give seconds, {MAX_EPOCH_S:g} at most")
+        if self.baseline_s and not (start < self.baseline_s[1] and self.baseline_s[0] < end):
+            raise ValueError(
+                f"baseline_s {list(self.baseline_s)} lies outside epoch_s [{start:g}, {end:g}]: move it, or "
+                "set it to null"
+            )
+        if self.stimulus_artefact_s and max(map(abs, self.stimulus_artefact_s)) > 0.5:
+            raise ValueError(
+                f"stimulus_artefact_s is {list(self.stimulus_artefact_s)}: give seconds, within 0.5 of the "
+                "stimulus"
+            )
+        return self
+
+    @property
+    def named_subjects(self) -> set[str]:
+        """The subjects that these settings mention, for checking against the study's."""
+        return {*self.bad_channels, *self.exclude.subjects} - {EVERYONE}
+
+    def for_subject(self, subject: str) -> Self:
+        bad = {name: names for name, names in self.bad_channels.items() if name in (subject, EVERYONE)}
+        excluded = {name: reason for name, reason in self.exclude.subjects.items() if name == subject}
+        exclude = self.exclude.model_copy(update={"subjects": excluded})
+        return self.model_copy(update={"bad_channels": bad, "exclude": exclude})
+
+    def files(self, subject: str | None) -> list[Path]:
+        patterns = (self.positions, self.bad_trials)
+        return [path for pattern in patterns for path in subject_files(pattern, subject or "*")]

@@ -75,7 +75,7 @@ class Scalp:
         self.is_dense = len(np.unique(self.xy[self.placed], axis=0)) >= DENSE_CAP
         self._gaps = distance.squareform(distance.pdist(self.xy))
         self._nearest = np.where(self._gaps > 0, self._gaps, 2).min(axis=1)
-        self.radius = np.clip(0.47 * self._nearest, 0.03, 0.24)
+        self.radius = np.clip(0.47 * self._nearest, 0.03, 0.2)
         """Of each channel's disc."""
         self.bottom = min(-1.0, float((self.xy[:, 1] - self.radius).min()))
 
@@ -164,7 +164,7 @@ class Scalp:
     @cached_property
     def _reach(self) -> float:
         """How far from an electrode its value is drawn."""
-        return 1.3 * float(np.quantile(self._nearest, 0.9))
+        return max(0.3, 1.3 * float(np.quantile(self._nearest, 0.9)))
 
     def _to_electrodes(self, points: np.ndarray) -> np.ndarray:
         return distance.cdist(points, self.xy[self.placed]).min(axis=1)

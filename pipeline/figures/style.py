@@ -1,6 +1,6 @@
 """The look of every figure.
 
-Mathtext is off, so that a `$` in a user's name stays a `$`: write symbols in Unicode (φ, τ, µV, −), and
+Mathtext is off, so that a `$` in a user's name stays a `$`: write symbols in Unicode (φ, τ, µV), and
 make logarithmic axes with `log_scale`, since matplotlib's own label their ticks in mathtext.
 """
 

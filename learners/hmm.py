@@ -1,0 +1,164 @@
+"""The hidden Markov learner (Gijsen et al. 2021), whose emissions are fitted again after every trial."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import permutations
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from learners._checks import as_symbols, check_integer, check_number
+from learners._two_state_em import fit_stretches
+from learners.statistics import MAX_STATES, MEMORY, Events, check_conventions, to_events, tuple_codes
+from learners.surprise import Surprise
+
+Floats = NDArray[np.float64]
+#: Consecutive fits: emissions (n, n_states, n_events), then the filtered and the next state (n, n_states).
+Fits = tuple[Floats, Floats, Floats]
+
+_BLOCK_VALUES = 2**21  # emissions held at once
+_ZERO_PROBABILITY = 1e-200
+_GIJSEN_START = {
+    "SP": [[0.495, 0.505], [0.505, 0.495]],
+    "AP": [[0.49, 0.51], [0.51, 0.49]],
+    "TP1": [[0.245, 0.255, 0.255, 0.245], [0.255, 0.245, 0.245, 0.255]],
+    "TP2": [
+        [0.1245, 0.1245, 0.1255, 0.125, 0.1255, 0.1255, 0.125, 0.1245],
+        [0.1255, 0.1245, 0.1255, 0.125, 0.1245, 0.1245, 0.125, 0.1255],
+    ],
+}
+
+
+@dataclass(frozen=True)
+class HiddenMarkovSurprise(Surprise):
+    """Surprise (n_trials,), with the beliefs behind it."""
+
+    state_posterior: Floats  # (n_trials, n_states), given the trials up to and including each
+    emissions: Floats  # (n_states, n_events), after the last trial
+
+
+def hidden_markov(
+    sequence: ArrayLike,
+    *,
+    statistic: str,
+    n_symbols: int,
+    conventions: str = "standard",
+    n_states: int = 2,
+    stay: float = 0.99,
+    learn_transitions: bool = False,
+) -> HiddenMarkovSurprise:
+    """Surprise of a learner that infers which of several hidden regimes emits the events.
+
+    Parameters
+    ----------
+    sequence : (n_trials,) symbols from 0 to `n_symbols` - 1, without the catch trials to be skipped
+    statistic : "SP", "AP" or "TP<order>"
+    conventions : "standard", or "gijsen2021" for the authors' code (two symbols, two states, up to TP2)
+    stay : the probability that the hidden state is the same on the next trial
+    learn_transitions : fit the transition matrix too, with `stay` as its prior
+    """
+    check_conventions(conventions)
+    check_integer("n_states", n_states, 2, MAX_STATES)
+    check_number("stay", stay, 0.01, 0.999999)
+    events = to_events(sequence, statistic=statistic, n_symbols=n_symbols)
+    stay = float(stay)
+    transitions = np.where(np.eye(n_states), stay, (1 - stay) / (n_states - 1))
+    if conventions == "gijsen2021":
+        if n_symbols != 2 or n_states != 2 or learn_transitions or statistic not in _GIJSEN_START:
+            raise ValueError(
+                f"conventions 'gijsen2021' need 2 symbols, 2 states, fixed transitions and one of "
+                f"{list(_GIJSEN_START)}, got {n_symbols=}, {n_states=}, {learn_transitions=}, {statistic=}; "
+                "leave out the catch trials, or use conventions 'standard'"
+            )
+        events = _gijsen_events(events, as_symbols(sequence), statistic)
+        fits = _two_state_fits(events.codes, np.array(_GIJSEN_START[statistic]), transitions, gijsen=True)
+    elif n_states == 2 and not learn_transitions:
+        fits = _two_state_fits(events.codes, _start(events, statistic, 2), transitions, gijsen=False)
+    else:
+        from learners._general_em import refit_each_event
+
+        start = _start(events, statistic, n_states)
+        each = refit_each_event(events.codes, start=start, transitions=transitions, learn=learn_transitions)
+        fits = ((emissions[None], state[None], following[None]) for emissions, state, following in each)
+    return _read_out(events, fits, n_states, align=conventions == "standard")
+
+
+def _gijsen_events(events: Events, symbols: NDArray[np.int64], statistic: str) -> Events:
+    """The authors' coding, in which every trial has an event."""
+    codes = np.append(np.zeros(events.n_skipped, np.int64), events.codes)
+    if statistic == "TP2":
+        codes[1:2] = tuple_codes(np.append(symbols[-1:], symbols[:2]), 3, 2)
+        codes = np.array([0, 1, 2, 4, 3, 5, 6, 7])[codes]
+    return events._replace(codes=codes, n_skipped=0)
+
+
+def _start(events: Events, statistic: str, n_states: int) -> Floats:
+    """Nearly flat emissions, graded from a first state that favours repeats (SP: symbol 0) to a last one."""
+    context, outcome = np.divmod(np.arange(events.n_events), events.n_outcomes)
+    favoured = outcome == (1 if statistic == "AP" else context % events.n_outcomes)
+    weights = 1 + np.outer(np.linspace(0.02, -0.02, n_states), np.where(favoured, 1, -1))
+    return weights / weights.sum(axis=1, keepdims=True)
+
+
+def _two_state_fits(
+    codes: NDArray[np.int64], start: Floats, transitions: Floats, *, gijsen: bool
+) -> Iterator[Fits]:
+    prefix = np.arange(start.shape[1] if gijsen else 0)
+    codes = np.append(prefix, codes)
+    block = _BLOCK_VALUES // start.size
+    for first in range(len(prefix), len(codes), block):
+        emissions, states = fit_stretches(
+            codes,
+            np.arange(first, min(first + block, len(codes))) + 1,
+            memory=len(codes) if gijsen else MEMORY,
+            start=start,
+            stay=transitions[0, 0],
+            pseudo_count=0.0 if gijsen else 1.0,
+        )
+        yield emissions, states, states @ transitions
+
+
+def _nearest_labels(emissions: Floats, labels: NDArray[np.intp]) -> NDArray[np.intp]:
+    """The order of states (n, n_states) that keeps each fit nearest to the one before; `labels` is the first's."""
+    n_states = len(labels)
+    gaps = np.abs(emissions[:-1, :, None] - emissions[1:, None, :])
+    # Absolute distances often tie exactly. The squares then decide, where rounding otherwise would.
+    distances = (gaps * (1 + 1e-6 * gaps)).sum(axis=-1)
+    orders = np.array(list(permutations(range(n_states))))
+    best = distances[:, np.arange(n_states), orders].sum(axis=-1).argmin(axis=1)
+    changes = np.flatnonzero(best)
+    history = [labels]
+    for order in orders[best[changes]]:
+        history.append(order[history[-1]])
+    return np.array(history)[np.searchsorted(changes, np.arange(len(emissions)))]
+
+
+def _read_out(events: Events, fits: Iterator[Fits], n_states: int, *, align: bool) -> HiddenMarkovSurprise:
+    """Compare each fit with the one before it."""
+    last = np.full((1, n_states, events.n_events), 1 / events.n_events)
+    labels = np.arange(n_states)[None]
+    # Row t holds the belief before event t, and so after event t - 1.
+    states, predicted = np.full((2, len(events.codes) + 1, n_states), 1 / n_states)
+    likelihoods = np.empty((len(events.codes), n_states))
+    done = 0
+    for new_emissions, new_states, new_predicted in fits:
+        emissions, n = np.concatenate([last, new_emissions]), len(new_states)
+        labels = _nearest_labels(emissions, labels[-1]) if align else np.tile(labels[-1], (n + 1, 1))
+        fit, block = np.arange(n)[:, None], slice(done, done + n)
+        likelihoods[block] = emissions[fit, labels[:-1], events.codes[block, None]]
+        states[1:][block], predicted[1:][block] = new_states[fit, labels[1:]], new_predicted[fit, labels[1:]]
+        last, done = emissions[-1:], done + n
+
+    log_states = np.log(np.where(states == 0, _ZERO_PROBABILITY, states))
+    predictive = -np.log((predicted[:-1] * likelihoods).sum(axis=1))
+    bayesian = (states[:-1] * (log_states[:-1] - log_states[1:])).sum(axis=1)
+    commitment = (states[:-1] * log_states[:-1]).sum(axis=1)
+    return HiddenMarkovSurprise(
+        predictive=events.per_trial(predictive, np.log(events.n_events)),
+        bayesian=events.per_trial(bayesian, 0.0),
+        confidence_corrected=events.per_trial(
+            predictive + bayesian + commitment + np.log(likelihoods.sum(1)), 0.0
+        ),
+        state_posterior=events.per_trial(states[1:].T, 1 / n_states).T,
+        emissions=last[0, labels[-1]],
+    )

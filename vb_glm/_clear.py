@@ -1,0 +1,70 @@
+"""Removing the constant and the covariates from regressors and data."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from vb_glm._checks import as_matrix, require_finite, working_type
+
+BLOCK_VALUES = 2**21
+
+
+def residualise(data: ArrayLike, covariates: ArrayLike | None) -> np.ndarray:
+    """`data` (n_trials, n_series) less its least-squares fit by a constant and `covariates` (n_trials, k).
+
+    float32 stays float32. A series of which only rounding error is left comes back as exact zeros.
+    """
+    y = as_matrix(data, "data", ("trial", "series"))
+    basis = covariate_basis(covariates, len(y))
+    cleared = np.empty(y.shape, working_type(y))
+    for block in column_blocks(*y.shape):
+        require_finite(y[:, block], "data", ("trial", "series"), block.start)
+        cleared[:, block] = clear(y[:, block], basis)[0]
+    return cleared
+
+
+def column_blocks(n_rows: int, n_columns: int) -> list[slice]:
+    """Runs of columns that are wide enough for a quick matrix product, yet stay in the cache."""
+    width = min(max(BLOCK_VALUES // n_rows // 64, 1) * 64, 1024)
+    return [slice(start, start + width) for start in range(0, n_columns, width)]
+
+
+def rounding_level(values: np.ndarray) -> float:
+    """The relative size under which a residual may be nothing but rounding error."""
+    return max(float(np.finfo(working_type(values)).eps), 1e-12)
+
+
+def covariate_basis(covariates: ArrayLike | None, n_trials: int) -> np.ndarray:
+    """Orthonormal columns (n_trials, rank) that span the constant, which comes first, and the covariates."""
+    if n_trials == 0:
+        raise ValueError("too few trials: got 0")
+    constant = np.full((n_trials, 1), n_trials**-0.5)
+    if covariates is None:
+        return constant
+    given = as_matrix(covariates, "covariates", ("trial", "covariate"), n_trials)
+    require_finite(given, "covariates", ("trial", "covariate"))
+    centred, left, _ = clear(given, constant)
+    varying = left > 0
+    if not varying.any():
+        return constant
+    # Unit length makes the rank independent of each covariate's unit.
+    directions, singular, _ = np.linalg.svd(centred[:, varying] / np.sqrt(left[varying]), full_matrices=False)
+    independent = singular > max(rounding_level(given), 1e-10) * singular[0]
+    return np.linalg.qr(np.hstack([constant, directions[:, independent]]))[0]
+
+
+def clear(columns: np.ndarray, basis: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Project `basis` out of `columns` (n_trials, k), in double precision.
+
+    Returns the residuals, their sums of squares, and the sums of squares about the mean beforehand.
+    """
+    mean = columns.mean(axis=0, dtype=float)
+    residual = columns - mean
+    along = basis.T @ residual
+    # The product takes the residual's memory order, or the subtraction would be a slow transposition.
+    residual -= np.matmul(basis, along, out=np.empty_like(residual))
+    left = np.einsum("tk,tk->k", residual, residual)
+    total = left + (along[1:] ** 2).sum(axis=0)
+    flat = left <= rounding_level(columns) ** 2 * (total + len(columns) * mean**2)
+    residual[:, flat] = 0
+    left[flat] = 0
+    return residual, left, total

@@ -16,7 +16,7 @@ class Erp(Section):
     1.5 times as common as any other and the others seldom repeat, or if `standard` or `deviants` is given."""
     standard: str | None = None
     """The oddball's standard, as named under `events.stimuli`. By default, each run's commonest stimulus."""
-    deviants: Listed[str] = []
+    deviants: Listed[str] = Field([])
     """The oddball's deviants. By default, every stimulus but the standard."""
     longest_train: int = Field(6, ge=3, le=50)
     """Trains of this length or more share the last level of train length."""
@@ -27,7 +27,7 @@ class Erp(Section):
     """The family-wise error rate of each map, over all channels and times after the stimulus."""
     n_permutations: int = Field(1000, ge=100, le=100_000)
     """Sign flips in each test."""
-    channels: Listed[str] = []
+    channels: Listed[str] = Field([])
     """The channels whose mean the waveform panels show. By default, the one with the largest response."""
     windows_s: list[Interval] = Field([], max_length=8)
     """The windows of the topographies. By default, around the peaks of global field power."""

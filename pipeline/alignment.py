@@ -1,10 +1,11 @@
 """The channels and times that subjects have in common."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from pipeline import storage
 from pipeline.errors import InputError
 
 
@@ -14,13 +15,26 @@ class Grid(NamedTuple):
     channels: list[str]
     time: np.ndarray
 
+    def coords(self) -> dict[str, tuple[str, Any]]:
+        """For `storage.write`."""
+        return {"channel": ("channel", self.channels), "time": ("time", self.time)}
+
+    def rows(self, own: "Grid") -> list[int]:
+        """Where these channels are among a subject's own."""
+        rows = {name.casefold(): row for row, name in enumerate(own.channels)}
+        return [rows[name.casefold()] for name in self.channels]
+
     def take(self, values: np.ndarray, own: "Grid") -> np.ndarray:
         """A subject's `values` (..., channel, time), which lie on `own`, at these cells."""
         if own.channels == self.channels and np.array_equal(own.time, self.time):
             return values
-        rows = {name.casefold(): row for row, name in enumerate(own.channels)}
         nearest = np.abs(own.time - self.time[:, None]).argmin(axis=1)
-        return values[..., [rows[name.casefold()] for name in self.channels], :][..., nearest]
+        return values[..., self.rows(own), :][..., nearest]
+
+
+def read_grid(file: Any) -> Grid:
+    """The cells of a file from `storage.open_file`."""
+    return Grid(storage.read_labels(file, "channel"), file["time"][:])
 
 
 def common_grid(grids: Sequence[Grid]) -> Grid:

@@ -1,7 +1,7 @@
 """The trial table: one row for each presented stimulus, and the only link between sequence and signal."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -34,6 +34,7 @@ class Trials:
     alphabet: Alphabet
     source: str
     """Where the table is from, for messages."""
+    subject: str = ""
 
     def __len__(self) -> int:
         return len(self.columns["run"])
@@ -60,6 +61,10 @@ class Trials:
     def is_catch(self) -> np.ndarray:
         return self.symbol >= len(self.alphabet.stimuli)
 
+    def runs(self) -> list[np.ndarray]:
+        """Each run's symbols, less the catches."""
+        return [self.symbol[(self.run == run) & ~self.is_catch] for run in np.unique(self.run)]
+
     def text(self, name: str) -> np.ndarray:
         """A column, whatever the letter case of its name."""
         matches = [name] if name in self.columns else [c for c in self.columns if c.lower() == name.lower()]
@@ -85,19 +90,22 @@ class Trials:
         return f"{self.source}, run {self.run[row]}, trial {self.trial[row]}"
 
     def select(self, rows: np.ndarray) -> "Trials":
-        return Trials(
-            {name: values[rows] for name, values in self.columns.items()}, self.alphabet, self.source
-        )
+        return replace(self, columns={name: values[rows] for name, values in self.columns.items()})
 
     def with_symbols(self, symbol: np.ndarray) -> "Trials":
         """The same trials, had other stimuli been presented."""
         stimulus = np.array(self.alphabet.names)[symbol]
-        return Trials({**self.columns, "stimulus": stimulus}, self.alphabet, self.source)
+        return replace(self, columns={**self.columns, "stimulus": stimulus})
+
+
+def subject_of(path: Path) -> str:
+    """The id in the path of one of a subject's result files."""
+    return next((part[4:] for part in reversed(path.parts) if part.startswith("sub-")), "")
 
 
 def read_trials(path: Path, alphabet: Alphabet) -> Trials:
     """Read a subject's `trials.tsv`."""
-    return Trials(read_tsv(path), alphabet, str(path))
+    return Trials(read_tsv(path), alphabet, str(path), subject_of(path))
 
 
 def trials_from_runs(runs: list[np.ndarray], alphabet: Alphabet, source: str = "simulated trials") -> Trials:

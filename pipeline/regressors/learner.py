@@ -1,5 +1,6 @@
 """What every entry under `learners` in the config provides."""
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 from pipeline.config.section import Section
@@ -20,6 +21,15 @@ class Model(NamedTuple):
     @property
     def name(self) -> str:
         return "-".join(part for part in self if part)
+
+    @property
+    def path(self) -> str:
+        """Its place in the hierarchy, above the readout."""
+        return self._replace(readout="").name
+
+
+NULL = Model("null", "", "")
+"""The model with covariates alone, against which all evidence is measured."""
 
 
 class Learner(Section):
@@ -47,3 +57,18 @@ class Learner(Section):
 
     def check(self, alphabet: "Alphabet") -> None:
         """Raise ValueError if it cannot run on these stimuli."""
+
+    def n_symbols(self, alphabet: "Alphabet") -> int:
+        """How many different stimuli it sees."""
+        return len(alphabet.names if self.catch_trials else alphabet.stimuli)
+
+
+def list_models(learners: Mapping[str, Learner]) -> list[Model]:
+    """Every model of the configured learners, in the order of all results."""
+    return [Model(name, *variant) for name, learner in learners.items() for variant in learner.variants()]
+
+
+def model_coords(models: list[Model]) -> dict[str, tuple[str, list[str]]]:
+    """The `model` dimension, with each model's learner, statistic and readout."""
+    parts = {part: ("model", [getattr(model, part) for model in models]) for part in Model._fields}
+    return {"model": ("model", [model.name for model in models]), **parts}

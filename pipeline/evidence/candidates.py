@@ -1,0 +1,108 @@
+"""A subject's part of the sequence test: the evidence for the real sequence and for each surrogate."""
+
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+
+import numpy as np
+from tqdm import tqdm
+
+import vb_glm
+from pipeline import storage
+from pipeline.epochs import open_epochs, write_excluded
+from pipeline.evidence.designs import Level, check_link, has_enough_trials, prepare_designs, split_levels
+from pipeline.evidence.settings import Fit, Region
+from pipeline.evidence.spaces import open_space, why_unavailable
+from pipeline.regressors.choices import Learners
+from pipeline.regressors.learner import Learner, list_models
+from pipeline.trials import Alphabet, Trials, read_trials
+
+TEST_COVARIATES = ("stimulus", "previous_stimulus", "stimulus_by_trial", "drift")
+CANDIDATES_IN_MEMORY = 16
+
+
+def score_candidates(
+    trials: Trials,
+    surrogates: np.ndarray,
+    blocks: Callable[[], Iterable[np.ndarray]],
+    learners: Mapping[str, Learner],
+    fit: Fit,
+) -> np.ndarray:
+    """The log of each learner's mean Bayes factor, (1 + n_surrogates, n_learners, n_cells); real first.
+
+    The EEG is cleared once, of the real sequence's covariates; each candidate's regressors are cleared
+    of that candidate's own. Any other arrangement favours the real sequence.
+    """
+    candidates = [trials, *map(trials.with_symbols, surrogates)]
+    levels = [split_levels(candidate, fit, TEST_COVARIATES) for candidate in candidates]
+    usable = [i for i in range(len(levels[0])) if all(has_enough_trials(each[i]) for each in levels)]
+    levels = [[each[i] for i in usable] for each in levels]
+    learner_of = np.array([model.learner for model in list_models(learners)])
+    stimulus = trials.symbol[trials.kept]
+    batches = []
+    for start in tqdm(range(0, len(candidates), CANDIDATES_IN_MEMORY), "surrogates", delay=5, mininterval=5):
+        batch = range(start, min(start + CANDIDATES_IN_MEMORY, len(candidates)))
+        designs = [prepare_designs(learners, candidates[i], fit, levels[i]) for i in batch]
+        scores = []
+        for block in blocks():
+            evidence = np.zeros((len(batch), len(learner_of), block.shape[1]))
+            for index, level in enumerate(levels[0]):
+                residuals = _clear(block, level, stimulus)
+                for total, own in zip(evidence, designs, strict=True):
+                    total += own[index].scan(residuals, clear_data=False).log_bayes_factor
+            scores.append(np.stack([_log_mean(evidence[:, learner_of == name]) for name in learners], axis=1))
+        batches.append(np.concatenate(scores, axis=-1, dtype=np.float32))
+    return np.concatenate(batches)
+
+
+def _clear(block: np.ndarray, level: Level, stimulus: np.ndarray) -> np.ndarray:
+    """The residuals, divided by their SD for each stimulus, since a stimulus may change the noise."""
+    residuals = vb_glm.residualise(block[level.rows], level.covariates)
+    _, group, counts = np.unique(stimulus[level.rows], return_inverse=True, return_counts=True)
+    share = ((group == np.arange(len(counts))[:, None]) / counts[:, None]).astype(residuals.dtype)
+    spread = np.sqrt(share @ np.square(residuals))
+    # Covariates fit a very rare stimulus exactly; scaling up its rounding errors would make noise of them.
+    varies = spread > 1e-3 * spread.max(axis=0)
+    scale = np.divide(1, spread, out=np.zeros_like(spread), where=varies)
+    residuals *= scale[group]
+    return residuals
+
+
+def _log_mean(evidence: np.ndarray) -> np.ndarray:
+    best = evidence.max(axis=1)
+    return best + np.log(np.exp(evidence - best[:, None]).mean(axis=1))
+
+
+def score_subject(
+    *,
+    subject: str,
+    trials: Path,
+    epochs: Path,
+    surrogates: Path,
+    alphabet: Alphabet,
+    tested: Learners,
+    fit: Fit,
+    candidates: Path,
+    dipoles: Path | None = None,
+    regions: dict[str, Region] | None = None,
+) -> None:
+    """The job."""
+    if reason := why_unavailable(epochs, dipoles):
+        write_excluded(candidates, reason)
+        return
+    table = read_trials(trials, alphabet)
+    with storage.open_file(surrogates) as file:
+        index = storage.read_labels(file, "subject").index(subject)
+        start = file["n_rows"][:][:index].sum()
+        symbols = file["symbol"][:, start : start + len(table)]
+        about = {"unit": file["unit"][index], "method": file.attrs["method"]}
+    with open_epochs(epochs) as stored:
+        check_link(table, stored.eeg.shape[0])
+        space = open_space(stored, subject, dipoles=dipoles, regions=regions)
+        scores = score_candidates(table, symbols, space.blocks, tested, fit)
+    maps = scores.reshape(*scores.shape[:2], len(space.grid.channels), -1)
+    storage.write(
+        candidates,
+        {"log_bayes_factor": (("candidate", "family", "channel", "time"), maps)},
+        {"family": ("family", list(tested)), **space.grid.coords()},
+        **about,
+    )

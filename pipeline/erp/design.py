@@ -119,11 +119,16 @@ def block_scores(contrast: Contrast, block: np.ndarray) -> np.ndarray:
     A block's score is the sum of w_i r_i over its trials, with w the contrast's weights and r the
     residuals of the GLM in which the contrast is zero. Where it is zero, the scores scatter around zero
     whatever each trial's variance, so their signs may be flipped (Hemerik, Goeman & Finos 2020).
+
+    Residuals are smaller than the noise. So the part that the scores share is scaled down likewise, which
+    gives their sum the variance of a sum with flipped signs.
     """
     weights = contrast.weights
     parts = (block == np.unique(block)[:, None]) * weights
-    fitted = parts @ contrast.basis @ contrast.basis.T
-    return parts - fitted + np.outer(parts @ weights, weights) / (weights @ weights)
+    scatter = parts - parts @ contrast.basis @ contrast.basis.T
+    share = parts @ weights / (weights @ weights)
+    scale = np.sqrt(np.sum(scatter**2) / (weights @ weights) / max(1 - share @ share, 1e-9))
+    return scatter + scale * np.outer(share, weights)
 
 
 class WeightedSums:

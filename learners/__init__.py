@@ -1,4 +1,4 @@
-"""Learners: stimuli in, per-trial quantities out. A module is imported when one of its names is first used."""
+"""Learners: stimuli in, per-trial quantities out. numba is imported when a learner is first used."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING

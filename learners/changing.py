@@ -93,7 +93,7 @@ def _slide(
 def _mix_ages(
     codes: NDArray, contexts: NDArray, size: int, hazards: NDArray, memory: int, logs: NDArray, psis: NDArray
 ) -> NDArray:
-    """With weights w over ages: PS = -ln Σ w E[p], BS = -Σ w E[ln p] - PS, CS = Σ w KL(age's belief, naive)."""
+    """With weights w over ages: PS = -ln Σ w E[p], BS = -Σ w E[ln p] - PS, CS = Σ w KL(belief, naive)."""
     readouts = np.empty((3, len(hazards), len(codes)))
     weights, commitments = np.zeros((len(hazards), memory + 2)), np.zeros(memory + 2)
     chances, expected, corrected = np.empty(memory + 1), np.empty(memory + 1), np.empty(memory + 1)

@@ -77,10 +77,10 @@ def _rank_by_first_visit(labels: NDArray[np.int64]) -> NDArray[np.int64]:
 
 @kernel(forceinline=True)
 def _log_gamma_and_digamma(x: Lanes) -> tuple[Lanes, Lanes]:
-    """For x >= 1: Stirling's series at x + 8, stepped back by x (x + 1) ... (x + 7). ln Γ lacks a constant."""
+    """ln Γ(x) up to a constant, and ψ(x), for x >= 1: Stirling's series at x + 8, stepped back."""
     pair = x * (x + 7.0)
     low, high = pair * (pair + 6.0), (pair + 10.0) * (pair + 12.0)
-    product = low * high
+    product = low * high  # x (x + 1) ... (x + 7)
     slope = fma(x, 4.0, 14.0) * fma(pair + 3.0, high, (pair + 11.0) * low)
     z = x + 8.0
     log_z, inverse = log(z), 1.0 / z
@@ -94,7 +94,7 @@ def _log_gamma_and_digamma(x: Lanes) -> tuple[Lanes, Lanes]:
 def _forget_and_count(
     counts: NDArray, n_visited: int, observed: int, kept: Lanes, prior: float
 ) -> tuple[Lanes, Lanes, Lanes]:
-    """Update the counts c. Returns ψ(prior + old c[observed]), Σ ln Γ(prior + c) / Γ(prior), Σ c ψ(prior + c)."""
+    """Update counts c. With a = prior + c: ψ(old a[observed]), Σ ln Γ(a) / Γ(prior), and Σ c ψ(a)."""
     at_prior = _log_gamma_and_digamma(spread(prior))[0]
     before = _log_gamma_and_digamma(load(counts, observed) + prior)[1]
     log_gammas = weighted = spread(0.0)

@@ -119,7 +119,7 @@ def _two_state_fits(
 
 
 def _nearest_labels(emissions: Floats, labels: NDArray[np.intp]) -> NDArray[np.intp]:
-    """The order of states (n, n_states) that keeps each fit nearest to the one before; `labels` is the first's."""
+    """State orders (n, n_states), from `labels` on, that keep each fit nearest to the one before."""
     n_states = len(labels)
     gaps = np.abs(emissions[:-1, :, None] - emissions[1:, None, :])
     # Absolute distances often tie exactly. The squares then decide, where rounding otherwise would.

@@ -117,7 +117,7 @@ def _viable_contexts(paths: list[Integers], n_contexts: int) -> NDArray[np.bool_
 
     A run's last few trials can form a dead end, or a small loop that is never left only because the run ends.
     """
-    from scipy.sparse import csr_array, csgraph
+    from scipy.sparse import csgraph, csr_array
 
     sources, targets = np.concatenate([p[:-1] for p in paths]), np.concatenate([p[1:] for p in paths])
     backwards = csr_array((np.ones(len(sources)), (targets, sources)), shape=(n_contexts, n_contexts))

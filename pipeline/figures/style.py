@@ -11,6 +11,7 @@ from typing import Any, Literal
 
 import matplotlib as mpl
 from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter, StrMethodFormatter
 
@@ -28,6 +29,8 @@ PALETTE = ["#5b3a94", "#e69f00", "#3fa7d6", "#8c510a", "#cc79a7", "#0b6b63", "#a
 """For everything but readouts."""
 DIVERGING = "RdBu_r"
 SEQUENTIAL = "magma_r"
+PROBABILITY = LinearSegmentedColormap.from_list("probability", ["white", "#e9f2f1", "#a9d3d4", "#3f97b5"])
+"""Light enough throughout for black outlines and numbers."""
 
 RC: dict[Any, Any] = {
     "text.parse_math": False,

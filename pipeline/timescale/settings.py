@@ -1,10 +1,13 @@
 """The entries under `timescale` in the config."""
 
+from collections.abc import Mapping
 from typing import Self
 
 from pydantic import model_validator
 
 from pipeline.config.section import Interval, Listed, Section
+from pipeline.errors import suggest
+from pipeline.regressors.learner import Learner, Model, list_models
 
 
 class Window(Section):
@@ -14,7 +17,7 @@ class Window(Section):
     """A model with a grid of forgetting rates, such as `DC-TP1-CS`."""
     window_s: Interval
     """The times over which evidence is averaged."""
-    channels: Listed[str] = []
+    channels: Listed[str] = Field([])
     """The channels over which evidence is averaged. Give these or `dipole`."""
     dipole: str | None = None
     """The name of a dipole under `sources`."""
@@ -24,3 +27,23 @@ class Window(Section):
         if bool(self.channels) == (self.dipole is not None):
             raise ValueError("give either channels or dipole")
         return self
+
+    def check(self, learners: Mapping[str, Learner]) -> Model:
+        """Its model among the learners'; raises ValueError unless that has a grid of forgetting rates."""
+        from pipeline.timescale.rates import forgetting_rates
+
+        models = {}
+        for model in list_models(learners):
+            tau = forgetting_rates(learners[model.learner], model)
+            if tau is not None and len(set(tau)) > 1:
+                models[model.name] = model
+        if self.model not in models:
+            remedy = (
+                suggest(self.model, models)
+                if models
+                else "Add a dirichlet_categorical learner, with no fixed tau."
+            )
+            raise ValueError(
+                f"model: {self.model!r} is not a model with a grid of forgetting rates. {remedy}"
+            )
+        return models[self.model]

@@ -1,0 +1,1 @@
+"""Observers of continuous stimuli, and the fitting and statistics that they share."""

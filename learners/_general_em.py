@@ -5,14 +5,32 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import numpy as np
+from hmmlearn.base import ConvergenceMonitor
 from hmmlearn.hmm import CategoricalHMM
 from numpy.typing import NDArray
 
+from learners._two_state_em import MAX_ITERATIONS, TOLERANCE
 from learners.statistics import MEMORY
 
-ITERATIONS = 5
-RESTART_SHARE = 0.05
 TRANSITION_PRIOR_EVENTS = 10
+
+
+class _PenalisedMonitor(ConvergenceMonitor):
+    """Watches what EM with priors raises. hmmlearn's own stops when the bare likelihood falls."""
+
+    def __init__(self, model: CategoricalHMM) -> None:
+        super().__init__(TOLERANCE, MAX_ITERATIONS, verbose=False)
+        self.model = model
+        self.log_prior = self._log_prior()
+
+    def _log_prior(self) -> float:
+        transitions = (self.model.transmat_prior - 1) * np.log(self.model.transmat_)
+        return np.log(self.model.emissionprob_).sum() + transitions.sum()
+
+    def report(self, log_prob: float) -> None:
+        # Called after the M-step, with the likelihood from before it.
+        super().report(log_prob + self.log_prior)
+        self.log_prior = self._log_prior()
 
 
 def refit_each_event(
@@ -20,8 +38,8 @@ def refit_each_event(
 ) -> Iterator[tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.float64]]]:
     """After each event: the emissions, the filtered state and the state predicted for the next event.
 
-    A fit from scratch takes hundreds of iterations, so each one goes on from the last for a few. A little of
-    `start` is mixed back in, because EM never separates states that have become equal.
+    Every fit begins at `start`. Going on from the last fit would be quicker, but stays in old optima and
+    gives another learner than the two-state one, with which this one is to be compared.
     """
     n_states, n_events = start.shape
     model = CategoricalHMM(
@@ -31,18 +49,14 @@ def refit_each_event(
         transmat_prior=1 + TRANSITION_PRIOR_EVENTS * transitions,
         params="te" if learn else "e",
         init_params="",
-        n_iter=ITERATIONS,
-        tol=-np.inf,
+        n_iter=MAX_ITERATIONS,
         implementation="scaling",
     )
-    model.startprob_, model.transmat_, model.emissionprob_ = (
-        np.full(n_states, 1 / n_states),
-        transitions,
-        start,
-    )
+    model.startprob_ = np.full(n_states, 1 / n_states)
     for end in range(1, len(codes) + 1):
         stretch = codes[max(end - MEMORY, 0) : end, None]
-        model.emissionprob_ = (1 - RESTART_SHARE) * model.emissionprob_ + RESTART_SHARE * start
+        model.emissionprob_, model.transmat_ = start.copy(), transitions.copy()
+        model.monitor_ = _PenalisedMonitor(model)
         with _quiet_hmmlearn():
             state = model.fit(stretch).predict_proba(stretch)[-1]  # only the last smoothed state is causal
         yield model.emissionprob_, state, state @ model.transmat_
@@ -50,7 +64,7 @@ def refit_each_event(
 
 @contextmanager
 def _quiet_hmmlearn() -> Iterator[None]:
-    """hmmlearn warns of few data and of a falling likelihood. With priors, both are in order."""
+    """hmmlearn warns when there are fewer events than parameters. With priors, that is in order."""
     logger = logging.getLogger("hmmlearn")
     level = logger.level
     logger.setLevel(logging.ERROR)

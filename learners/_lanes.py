@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 from numpy.typing import NDArray
 
 from learners._compile import kernel
@@ -25,6 +25,7 @@ _BITS = ir.VectorType(ir.IntType(64), WIDTH)
 
 #: In annotations, a value that exists only inside kernels.
 Lanes = Any
+intrinsic: Any = extending.intrinsic  # its own annotations count the typing context as an argument
 
 
 class _LanesType(types.Type):

@@ -18,6 +18,9 @@ Fits = tuple[Floats, Floats, Floats]
 
 _BLOCK_VALUES = 2**21  # emissions held at once
 _ZERO_PROBABILITY = 1e-200
+# While the data do not tell the states apart, BS and CS are 0 but for what EM's stopping rule leaves over.
+# That can last a whole oddball run, and z-scoring would then blow the leftovers up into a regressor.
+_RESOLUTION = 1e-6
 _GIJSEN_START = {
     "SP": [[0.495, 0.505], [0.505, 0.495]],
     "AP": [[0.49, 0.51], [0.51, 0.49]],
@@ -80,7 +83,7 @@ def hidden_markov(
         start = _start(events, statistic, n_states)
         each = refit_each_event(events.codes, start=start, transitions=transitions, learn=learn_transitions)
         fits = ((emissions[None], state[None], following[None]) for emissions, state, following in each)
-    return _read_out(events, fits, n_states, align=conventions == "standard")
+    return _read_out(events, fits, n_states, gijsen=conventions == "gijsen2021")
 
 
 def _gijsen_events(events: Events, symbols: NDArray[np.int64], statistic: str) -> Events:
@@ -133,7 +136,7 @@ def _nearest_labels(emissions: Floats, labels: NDArray[np.intp]) -> NDArray[np.i
     return np.array(history)[np.searchsorted(changes, np.arange(len(emissions)))]
 
 
-def _read_out(events: Events, fits: Iterator[Fits], n_states: int, *, align: bool) -> HiddenMarkovSurprise:
+def _read_out(events: Events, fits: Iterator[Fits], n_states: int, *, gijsen: bool) -> HiddenMarkovSurprise:
     """Compare each fit with the one before it."""
     last = np.full((1, n_states, events.n_events), 1 / events.n_events)
     labels = np.arange(n_states)[None]
@@ -143,7 +146,7 @@ def _read_out(events: Events, fits: Iterator[Fits], n_states: int, *, align: boo
     done = 0
     for new_emissions, new_states, new_predicted in fits:
         emissions, n = np.concatenate([last, new_emissions]), len(new_states)
-        labels = _nearest_labels(emissions, labels[-1]) if align else np.tile(labels[-1], (n + 1, 1))
+        labels = np.tile(labels[-1], (n + 1, 1)) if gijsen else _nearest_labels(emissions, labels[-1])
         fit, block = np.arange(n)[:, None], slice(done, done + n)
         likelihoods[block] = emissions[fit, labels[:-1], events.codes[block, None]]
         states[1:][block], predicted[1:][block] = new_states[fit, labels[1:]], new_predicted[fit, labels[1:]]
@@ -153,12 +156,13 @@ def _read_out(events: Events, fits: Iterator[Fits], n_states: int, *, align: boo
     predictive = -np.log((predicted[:-1] * likelihoods).sum(axis=1))
     bayesian = (states[:-1] * (log_states[:-1] - log_states[1:])).sum(axis=1)
     commitment = (states[:-1] * log_states[:-1]).sum(axis=1)
+    corrected = predictive + bayesian + commitment + np.log(likelihoods.sum(axis=1))
+    if not gijsen:
+        bayesian[np.abs(bayesian) < _RESOLUTION] = corrected[np.abs(corrected) < _RESOLUTION] = 0
     return HiddenMarkovSurprise(
         predictive=events.per_trial(predictive, np.log(events.n_events)),
         bayesian=events.per_trial(bayesian, 0.0),
-        confidence_corrected=events.per_trial(
-            predictive + bayesian + commitment + np.log(likelihoods.sum(1)), 0.0
-        ),
+        confidence_corrected=events.per_trial(corrected, 0.0),
         state_posterior=events.per_trial(states[1:].T, 1 / n_states).T,
         emissions=last[0, labels[-1]],
     )

@@ -1,0 +1,136 @@
+"""recordings -> trial table + epochs -> regressors -> evidence -> comparisons -> figures, report
+
+Files are named from the config's `output` folder. `plan.job` names the function under `pipeline` that a
+rule calls, and the settings that it gets. {space} is empty for sensors, or sources/ or regions/.
+"""
+
+import sys
+
+from pipeline.workflow import bundled, session
+
+plan = session.open_plan(workflow)
+TRIALS, EPOCHS = "subjects/sub-{subject}/trials.tsv", "subjects/sub-{subject}/epochs.nc"
+
+workdir: plan.study.output
+wildcard_constraints: subject="[^/]+", space="(sources/|regions/)?"
+onstart: session.begin(workflow, plan)
+onerror: session.explain_failure()
+
+rule all:
+    input: "report.html"
+    localrule: True
+
+# Every rule below is this one, with its own files and settings.
+rule job:
+    log: "logs/job.log"
+    threads: plan.group_threads
+    conda: sys.prefix
+    shell: "{params.command} {threads} {log:q}"
+
+use rule job as settings with:
+    output: record="settings.json"
+    params: **plan.job("workflow.record:record_settings", "study")
+    log: "logs/settings.log"
+    threads: 1
+    resources: **plan.resources(base_mb=300)
+
+use rule job as simulate with:
+    output: folder=directory("simulated")
+    params: **plan.job("simulation.study:simulate_study", "simulate", "seed")
+    log: "logs/simulate.log"
+    resources: **plan.resources(base_mb=600 * plan.group_threads + 600)
+
+use rule job as preprocess with:
+    input: ["simulated"] if plan.study.simulate else []
+    output: trials=TRIALS, epochs=EPOCHS, quality="subjects/sub-{subject}/quality.nc"
+    params: **plan.job("preprocess.subject:preprocess_subject", "data", "events", "preprocess", "seed")
+    log: "logs/sub-{subject}/preprocess.log"
+    threads: plan.subject_threads
+    resources: **plan.resources(base_mb=1500, mb_per_mb=0.7)
+
+use rule job as evidence with:
+    input: unpack(plan.dipoles), trials=TRIALS, epochs=EPOCHS
+    output: evidence="subjects/sub-{subject}/{space}evidence.nc"
+    params: **plan.job("evidence.subject:fit_subject", "alphabet", "learners", "fit", "regions")
+    log: "logs/sub-{subject}/{space}evidence.log"
+    threads: plan.subject_threads
+    resources: **plan.resources(base_mb=1200, mb_per_mb=0.5)
+
+use rule job as surrogates with:
+    input: trials=plan.each("trials.tsv"), epochs=plan.each("epochs.nc")
+    output: surrogates="surrogates.nc"
+    params: **plan.job("evidence.surrogates:write_surrogates", "alphabet", "sequence_test", "seed")
+    log: "logs/surrogates.log"
+    threads: 1
+    resources: **plan.resources(base_mb=1000, mb_per_mb=0.01, minutes_per_gb=0.1)
+
+use rule job as candidates with:
+    input: unpack(plan.dipoles), trials=TRIALS, epochs=EPOCHS, surrogates="surrogates.nc"
+    output: candidates="subjects/sub-{subject}/{space}candidates.nc"
+    params: **plan.job("evidence.candidates:score_subject", "alphabet", "tested", "fit", "regions")
+    log: "logs/sub-{subject}/{space}candidates.log"
+    threads: plan.subject_threads
+    resources: **plan.resources(base_mb=1800, mb_per_mb=0.5, minutes_per_gb=120)
+
+use rule job as compare with:
+    input: evidence=plan.each("{space}evidence.nc"), candidates=plan.each("{space}candidates.nc") if plan.tested else []
+    output: folder=directory("{space}comparisons")
+    params: **plan.job("comparisons.group:compare_group", "learners", "hierarchy", "comparisons", "alpha", "seed")
+    log: "logs/{space}compare.log"
+    resources: **plan.resources(base_mb=1200, mb_per_mb=1.5, minutes_per_gb=60)
+
+use rule job as responses with:
+    input: trials=TRIALS, epochs=EPOCHS
+    output: responses="subjects/sub-{subject}/erp.nc"
+    params: **plan.job("erp.subject:fit_subject", "alphabet", "erp")
+    log: "logs/sub-{subject}/erp.log"
+    threads: plan.subject_threads
+    resources: **plan.resources(base_mb=800, mb_per_mb=0.1)
+
+use rule job as erp with:
+    input: responses=plan.each("erp.nc"), trials=plan.each("trials.tsv"), epochs=plan.each("epochs.nc")
+    output: group="erp.nc"
+    params: **plan.job("erp.group:compare_responses", "alphabet", "erp", "seed")
+    log: "logs/erp.log"
+    resources: **plan.resources(base_mb=2000, mb_per_mb=0.02, minutes_per_gb=1)
+
+use rule job as distributed with:
+    input: responses=plan.each("erp.nc")
+    output: distributed="sources/distributed.nc"
+    params: **plan.job("sources.distributed:localise", "sources", "seed")
+    log: "logs/sources/distributed.log"
+    threads: 1
+    resources: **plan.resources(base_mb=2000, mb_per_mb=2)
+
+use rule job as dipoles with:
+    input: responses=plan.each("erp.nc")
+    output: dipoles="sources/dipoles.nc"
+    params: **plan.job("sources.dipoles:fit_dipoles", "sources")
+    log: "logs/sources/dipoles.log"
+    threads: 1
+    resources: **plan.resources(base_mb=2000, mb_per_mb=2)
+
+use rule job as timescale with:
+    input: unpack(plan.dipoles), trials=plan.each("trials.tsv"), epochs=plan.each("epochs.nc")
+    output: curves="timescale.nc"
+    params: **plan.job("timescale.curves:fit_timescales", "timescale", "alphabet", "learners", "fit")
+    log: "logs/timescale.log"
+    threads: 1
+    resources: **plan.resources(base_mb=1500, minutes_per_gb=2)
+
+use rule job as recovery with:
+    input: trials=plan.each("trials.tsv") if plan.study.recovery.uses_study else []
+    output: folder=directory("recovery")
+    params: **plan.job("recovery.study:run_recovery", "recovery", "alphabet", "learners", "fit", "hierarchy", "seed")
+    log: "logs/recovery.log"
+    resources: **plan.resources(base_mb=800 * plan.group_threads + 800, mb_per_mb=10, minutes_per_gb=5000)
+
+if plan.study.behaviour:
+    include: bundled.BEHAVIOUR_RULES
+else:
+    use rule job as report with:
+        input: plan.results
+        output: figures=directory("figures"), report="report.html"
+        params: **plan.job("report.build:build_report")
+        log: "logs/report.log"
+        resources: **plan.resources(base_mb=700 * plan.group_threads + 700, mb_per_mb=4, minutes_per_gb=200)

@@ -1,0 +1,110 @@
+"""YAML files in; a valid `Study`, or a message that names each wrong key, out."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from pipeline.config.study import Study
+from pipeline.errors import InputError, suggest
+
+MAX_CONFIG_BYTES = 1_000_000
+
+
+class _TextLoader(yaml.BaseLoader):
+    """Reads every scalar as text, so that `010` and `no` stay as typed and the schema decides their type."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        mapping = super().construct_mapping(node, deep=True)
+        seen = set()
+        for key, value in node.value:
+            if key.value in seen:
+                raise yaml.MarkedYAMLError(
+                    None, None, f"the key {key.value!r} is there twice", key.start_mark
+                )
+            seen.add(key.value)
+            if isinstance(value, yaml.ScalarNode) and not value.style and value.value in ("", "~", "null"):
+                mapping[key.value] = None
+        return {**mapping.pop("<<", {}), **mapping}
+
+
+def load_study(paths: Sequence[Path], overrides: Mapping[str, Any] | None = None) -> Study:
+    """Merge the files in order, then `overrides`, over the defaults."""
+    merged: dict[str, Any] = {}
+    for layer in [*map(read_config, paths), overrides or {}]:
+        merged = _merge(merged, layer)
+    try:
+        return Study.model_validate(merged)
+    except ValidationError as error:
+        problems = dict.fromkeys(_describe(problem, merged) for problem in error.errors())
+        source = ", ".join(map(str, paths)) or "--config"
+        raise InputError("\n  ".join([f"{source} is not a valid config:", *problems])) from None
+
+
+def read_config(path: Path) -> dict[str, Any]:
+    """One file's keys and values, as text."""
+    try:
+        if path.stat().st_size > MAX_CONFIG_BYTES:
+            raise InputError(f"{path} is over {MAX_CONFIG_BYTES:,} bytes, so it cannot be a config.")
+        content = yaml.load(path.read_text(encoding="utf-8-sig"), _TextLoader)
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        raise InputError(
+            f"{path}{f', line {mark.line + 1}' if mark else ''}: {getattr(error, 'problem', error)}. "
+            "YAML needs `key: value` lines, spaces for indentation, and quotes around text that holds {, * or :."
+        ) from None
+    if not isinstance(content, dict):
+        raise InputError(
+            f"{path} must hold `key: value` lines. `eeg-surprise init DATA` writes a starting config."
+        )
+    return content
+
+
+def _merge(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in over.items():
+        both = isinstance(value, Mapping) and isinstance(base.get(key), Mapping)
+        # A later set of learners replaces an earlier one, as it replaces the default set.
+        merged[key] = _merge(base[key], value) if both and key != "learners" else value
+    return merged
+
+
+def _describe(problem: ErrorDetails, config: dict[str, Any]) -> str:
+    # pydantic's location also names the branches of unions; keep what the user typed.
+    keys, node = [], config
+    for index, key in enumerate(problem["loc"]):
+        if isinstance(node, dict) and key in node:
+            keys.append(str(key))
+            node = node[str(key)]
+        elif problem["type"] == "missing" and index == len(problem["loc"]) - 1:
+            keys.append(str(key))
+    context, received = problem.get("ctx", {}), problem["input"]
+    match problem["type"]:
+        case "value_error":
+            text = str(context["error"])
+        case "missing":
+            text = "a value is missing"
+        case "literal_error":
+            text = f"{received!r} is not allowed. {suggest(received, _quoted(context['expected']))}"
+        case "union_tag_invalid":
+            keys += _quoted(context["discriminator"])
+            text = f"{context['tag']!r} is not allowed. {suggest(context['tag'], _quoted(context['expected_tags']))}"
+        case "union_tag_not_found":
+            text = f"the key {context['discriminator']} is missing; found {', '.join(map(str, received))}"
+        case "model_type" | "model_attributes_type" | "dict_type":
+            text = f"expected `key: value` lines, not {received!r}"
+        case _:
+            text = f"{problem['msg']}, not {received!r}"
+    return f"{'.'.join(keys)}: {text}" if keys else text
+
+
+def _quoted(text: str) -> list[str]:
+    return re.findall(r"'([^']*)'", text)

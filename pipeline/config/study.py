@@ -1,0 +1,126 @@
+"""The top level of the config."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import Field, model_validator
+
+from pipeline.behaviour.settings import Behaviour
+from pipeline.comparisons.settings import Comparison, Hierarchy
+from pipeline.config.section import Name, Section, UserPath
+from pipeline.erp.settings import Erp
+from pipeline.errors import suggest
+from pipeline.evidence.settings import Fit, Region, SequenceTest
+from pipeline.preprocess.settings import Preprocess
+from pipeline.recordings.settings import Data, Events
+from pipeline.recovery.settings import Recovery
+from pipeline.regressors.choices import DEFAULT_LEARNERS, Learners
+from pipeline.regressors.learner import NULL, list_models
+from pipeline.report.settings import Report
+from pipeline.simulation.settings import Simulate
+from pipeline.sources.settings import Sources
+from pipeline.timescale.settings import Window
+from pipeline.trials import Alphabet
+
+STEPS = ("class", "order", "statistic", "readout")
+RESERVED_NAMES = (*STEPS, "summary", "sequence_test")
+
+
+class Study(Section):
+    """Everything that a run depends on, apart from the files that it reads."""
+
+    output: UserPath = Field(Path("results/study"), validate_default=True)
+    """The folder for all results."""
+    seed: int = Field(0, ge=0, lt=2**32)
+    """Seeds every random step."""
+    data: Data | None = None
+    """The recordings."""
+    simulate: Simulate | None = None
+    """Simulated recordings, in place of `data`."""
+    behaviour: Behaviour | None = None
+    """A behavioural study, in place of `data`."""
+    events: Events | None = None
+    """The stimuli. Needed with `data` or `simulate`."""
+    preprocess: Preprocess = Field(default_factory=Preprocess)
+    """From recordings to epochs."""
+    learners: Learners = Field(DEFAULT_LEARNERS, validate_default=True)  # type: ignore[assignment]
+    """Each learner's name and settings. Given here, they replace the default set."""
+    fit: Fit = Field(default_factory=Fit)
+    """From regressors and epochs to evidence."""
+    sequence_test: SequenceTest = Field(default_factory=SequenceTest)
+    """The test that gates what is shown."""
+    hierarchy: Hierarchy = Field(default_factory=Hierarchy)
+    """The stepwise comparison."""
+    comparisons: dict[Name, Comparison] = {}
+    """Further comparisons, by name."""
+    regions: dict[str, Region] = {}
+    """Windows and channel groups, by name, that go through the same analysis as single cells."""
+    erp: Erp = Field(default_factory=Erp)
+    """Event-related potentials."""
+    sources: Sources = Field(default_factory=Sources)
+    """The distributed inverse and dipoles."""
+    timescale: dict[Name, Window] = {}
+    """Windows, by name, in which to plot evidence against half-life."""
+    recovery: Recovery = Field(default_factory=Recovery)
+    """The `recovery` target."""
+    report: Report = Field(default_factory=Report)
+    """Figures and the report."""
+
+    @property
+    def alphabet(self) -> Alphabet:
+        if self.events is None:
+            raise ValueError("this config has no `events`, and so no stimuli")
+        return self.events.alphabet
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_empty_sections(cls, given: Any) -> Any:
+        """A heading whose lines are all commented out means its defaults."""
+        if not isinstance(given, dict):
+            return given
+        return {
+            key: value for key, value in given.items() if value is not None or key not in cls.model_fields
+        }
+
+    @model_validator(mode="after")
+    def _one_kind_of_input(self) -> Self:
+        given = [key for key in ("data", "simulate", "behaviour") if getattr(self, key)]
+        if len(given) > 1:
+            raise ValueError(f"`{given[0]}` and `{given[1]}` cannot be used together; keep one")
+        if (self.data or self.simulate) and not self.events:
+            raise ValueError(
+                "`events` is missing: name the stimuli, or let `eeg-surprise init DATA` find them"
+            )
+        return self
+
+    @model_validator(mode="after")
+    def _names_exist(self) -> Self:
+        models = list_models(self.learners)
+        for name, learner in self.learners.items() if self.events else ():
+            with _at(f"learners.{name}: "):
+                learner.check(self.alphabet)
+        with _at("hierarchy."):
+            self.hierarchy.check(models, [name for name, each in self.learners.items() if each.is_rival])
+        for name, comparison in self.comparisons.items():
+            with _at(f"comparisons.{name}: "):
+                if name.lower() in RESERVED_NAMES:
+                    raise ValueError("a built-in result has this name; choose another")
+                if comparison.levels and not self.fit.separately_by:
+                    raise ValueError("`levels` needs fit.separately_by, the column that holds them")
+                comparison.options([NULL, *models])
+        names = [model.name for model in models]
+        asked = {f"timescale.{name}.model": [window.model] for name, window in self.timescale.items()}
+        for key, wanted in {**asked, "recovery.models": self.recovery.models}.items():
+            for name in set(wanted) - set(names):
+                raise ValueError(f"{key}: there is no model {name!r}. {suggest(name, names)}")
+        return self
+
+
+@contextmanager
+def _at(place: str) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"{place}{error}") from None

@@ -1,0 +1,10 @@
+"""Where the Snakefile and the example configs are: inside an installed package, or at the top of a checkout."""
+
+from pathlib import Path
+
+_PACKAGE = Path(__file__).parents[1]
+_ROOT = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parent
+
+SNAKEFILE = _ROOT / "Snakefile"
+CONFIGS = _ROOT / "configs"
+BEHAVIOUR_RULES = _PACKAGE / "behaviour" / "rules.smk"

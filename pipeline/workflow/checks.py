@@ -1,0 +1,98 @@
+"""What can be found wrong with a study before any job starts."""
+
+from pathlib import Path
+
+from pipeline.config.study import Study
+from pipeline.errors import InputError, suggest
+from pipeline.evidence.covariates import BUILT_IN
+from pipeline.limits import MAX_SUBJECTS
+from pipeline.recordings.discovery import find_subjects
+from pipeline.workflow.orders import files_of
+
+MARKER = ".eeg-surprise"
+"""Marks a folder as ours, so that what Snakemake replaces in it is never the user's own."""
+REPLACED = (
+    *("subjects", "comparisons", "figures", "sources", "regions", "recovery", "simulated", "behaviour"),
+    *("report.html", "settings.json", "erp.nc", "timescale.nc", "surrogates.nc", "trials.tsv"),
+)
+TRIAL_COLUMNS = ("run", "trial", "onset", "stimulus", "session", "recording")
+
+
+def list_subjects(study: Study) -> list[str]:
+    """The ids of the subjects with recordings."""
+    subjects = (
+        find_subjects(study.data) if study.data else study.simulate.subject_ids if study.simulate else []
+    )
+    if len(subjects) > MAX_SUBJECTS:
+        raise InputError(
+            f"There are {len(subjects)} subjects, and the limit is {MAX_SUBJECTS}. Use data.subjects."
+        )
+    return list(subjects)
+
+
+def check_study(study: Study, subjects: list[str]) -> None:
+    """Raise InputError for names and folders that cannot work."""
+    _check_output(study)
+    for path in files_of(study.learners, None):
+        if not path.is_file():
+            raise InputError(f"learners: {path} does not exist. Paths are relative to the working directory.")
+    if subjects:
+        _check_subject_ids(study, subjects)
+    if study.data:
+        _check_columns(study, subjects[0])
+
+
+def _check_output(study: Study) -> None:
+    output = study.output.resolve()
+    for folder in [folder.resolve() for folder in study.data.locations()] if study.data else ():
+        # A pattern with no folder of its own, such as "{subject}.bdf", leaves results nowhere else to go.
+        beside = study.data and study.data.pattern and Path.cwd().is_relative_to(folder) and output != folder
+        if output.is_relative_to(folder) and not output.is_relative_to(folder / "derivatives") and not beside:
+            raise InputError(
+                f"output: {output} is inside the data in {folder}. Choose a folder outside it, "
+                f"or under {folder / 'derivatives'}."
+            )
+        if any(folder.is_relative_to(output / name) for name in REPLACED):
+            raise InputError(
+                f"output: a run replaces what is in {folder}, where the data are. Choose another."
+            )
+    if not (output / MARKER).exists() and (taken := [name for name in REPLACED if (output / name).exists()]):
+        raise InputError(
+            f"output: {output} is not a results folder, and a run would replace its {taken[0]!r}. "
+            "Choose a new or empty folder."
+        )
+
+
+def _check_subject_ids(study: Study, subjects: list[str]) -> None:
+    named = {"preprocess": list(study.preprocess.named_subjects)}
+    for name, comparison in study.comparisons.items():
+        ids = named[f"comparisons.{name}.groups"] = [
+            each for group in comparison.groups.values() for each in group
+        ]
+        if twice := [each for each in ids if ids.count(each) > 1]:
+            raise InputError(f"comparisons.{name}.groups: subject {twice[0]!r} is listed twice.")
+    for key, ids in named.items():
+        for unknown in sorted(set(ids) - set(subjects)):
+            # Settings for a subject may stay in a config while data.subjects leaves them out.
+            everyone = find_subjects(study.data.for_subject(unknown)) if study.data else subjects
+            if unknown not in everyone:
+                raise InputError(f"{key}: there is no subject {unknown!r}. {suggest(unknown, everyone)}")
+
+
+def _check_columns(study: Study, subject: str) -> None:
+    asked = [("fit.covariates", name, [*BUILT_IN, *TRIAL_COLUMNS]) for name in study.fit.covariates]
+    asked += [("fit.separately_by", name, list(TRIAL_COLUMNS)) for name in [study.fit.separately_by] if name]
+    if not (asked := [(key, name, known) for key, name, known in asked if name not in known]):
+        return
+    from pipeline.tables import read_table  # needs pandas
+
+    tables = [path for path in files_of(study.data, subject) if path.name.endswith("events.tsv")]
+    columns = [
+        name for path in tables + files_of(study.events, subject) for name in read_table(path, columns=[])
+    ]
+    for key, name, known in asked:
+        if name.lower() not in map(str.lower, columns):
+            raise InputError(
+                f"{key}: {name!r} is neither built in nor a column of subject {subject}'s events. "
+                f"{suggest(name, known + columns)}"
+            )

@@ -1,0 +1,104 @@
+"""The start and end of a Snakemake run. All use of Snakemake's own objects is here."""
+
+import base64
+import fcntl
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+from snakemake_interface_common.exceptions import WorkflowError
+
+from pipeline.config.loading import load_study
+from pipeline.errors import InputError
+from pipeline.workflow.bundled import CONFIGS
+from pipeline.workflow.checks import MARKER
+from pipeline.workflow.job import FAILURE, cause, remove
+from pipeline.workflow.orders import ORDERS
+from pipeline.workflow.plan import Plan
+
+SHOWN_RESULTS = {"report.html", "figures", "comparisons", "recovery"}
+FAILURES_SHOWN = 5
+
+_logs: list[Path] = []
+
+
+def open_plan(workflow: Any) -> Plan:
+    """Read and check the config, and make the output folder ready.
+
+    The config is read again from its files, because Snakemake's reading turns the id 010 into 8.
+    """
+    files, overrides = list(workflow.overwrite_configfiles), dict(workflow.config_settings.config)
+    if not files and not overrides.keys() & {"data", "behaviour"}:
+        files = [CONFIGS / "demo.yaml"]
+    workflow.overwrite_workdir = None  # --directory is where paths start from; results still go to `output`
+    try:
+        plan = Plan(load_study(files, overrides), _cores(workflow))
+        if workflow.is_main_process:
+            _claim(plan.study.output)
+    except InputError as error:
+        raise WorkflowError(str(error)) from None
+    except OSError as error:
+        raise WorkflowError(cause(error)) from None
+    return plan
+
+
+def _cores(workflow: Any) -> int:
+    """Use every core unless told otherwise."""
+    if workflow.resource_settings.cores is None:
+        workflow.resource_settings.cores = workflow.global_resources["_cores"] = available_cores()
+    return int(workflow.resource_settings.cores)
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _claim(output: Path) -> None:
+    """Hold the folder until this process ends, and clear what a killed run left in it."""
+    output.mkdir(parents=True, exist_ok=True)
+    marker = os.open(output / MARKER, os.O_CREAT | os.O_RDWR, 0o666)
+    try:
+        fcntl.flock(marker, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError:
+        return  # a run is going on, or this file system has no locks: Snakemake's own lock decides
+    remove(output / ".snakemake" / "locks")
+    remove(output / ORDERS)
+    incomplete = output / ".snakemake" / "incomplete"
+    for record in incomplete.glob("*"):
+        try:
+            name = base64.urlsafe_b64decode(record.name).decode()
+        except ValueError:
+            continue  # a record that was itself half written
+        if output.resolve() in (output / name).resolve().parents:
+            remove(output / name)
+    remove(incomplete)
+
+
+def begin(workflow: Any, plan: Plan) -> None:
+    """Take down what the coming jobs outdate, so that a failure leaves nothing stale on show."""
+    # One subject's bad file should not keep the others from being done.
+    workflow.scheduler.keepgoing = workflow.execution_settings.keep_going = True
+    jobs = list(workflow.dag.needrun_jobs())
+    outputs = [Path(path) for job in jobs for path in job.output]
+    _logs.extend(Path(path) for job in jobs for path in job.log)
+    stale = _logs + [path for path in outputs if path.name in SHOWN_RESULTS]
+    if Path("settings.json") in outputs:
+        stale += [Path(name) for name, wanted in plan.optional_results().items() if not wanted]
+    for path in stale:
+        remove(path)
+
+
+def explain_failure() -> None:
+    """End a failed run with each cause, which Snakemake's own messages bury."""
+    causes: dict[str, Path] = {}
+    for log in filter(Path.is_file, _logs):
+        if FAILURE in (text := log.read_text(encoding="utf-8", errors="replace")):
+            causes.setdefault(text.split(FAILURE, 1)[1].strip(), log)
+    for message, log in list(causes.items())[:FAILURES_SHOWN]:
+        print(f"\nError: {message}\n(log: {log.absolute()})", file=sys.stderr)
+    if len(causes) > FAILURES_SHOWN:
+        print(
+            f"\n{len(causes) - FAILURES_SHOWN} more jobs failed; see {Path('logs').absolute()}.",
+            file=sys.stderr,
+        )

@@ -1,0 +1,51 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+from pipeline import load_results
+
+COMMAND = str(Path(sys.executable).with_name("eeg-surprise"))
+
+
+def _command(*arguments, cwd, check=True, **options):
+    done = subprocess.run(
+        [COMMAND, *map(str, arguments)],
+        cwd=cwd,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        **options,
+    )
+    assert not check or done.returncode == 0, done.stdout[-4000:]
+    return done
+
+
+@pytest.fixture(scope="session")
+def command():
+    """Runs `eeg-surprise` with some arguments in the folder `cwd`; `.stdout` has all that it printed."""
+    return _command
+
+
+@pytest.fixture(scope="session")
+def run_study():
+    """Writes a config, given as a dict, into a folder and runs it there."""
+
+    def run(folder, config, *arguments, **options):
+        (folder / "study.yaml").write_text(yaml.safe_dump(config, sort_keys=False), encoding="utf-8")
+        return _command("run", "study.yaml", *arguments, cwd=folder, **options)
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory):
+    """The finished demo. Set EEG_SURPRISE_DEMO to the output folder of one to save running it."""
+    if finished := os.environ.get("EEG_SURPRISE_DEMO"):
+        return load_results(finished)
+    folder = tmp_path_factory.mktemp("demo")
+    _command("demo", cwd=folder)
+    return load_results(folder / "results" / "demo")

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from pipeline.config.section import Interval, Listed, Section
 from pipeline.errors import suggest

@@ -59,7 +59,7 @@ def fit_subject(*, trials: Path, epochs: Path, alphabet: Alphabet, erp: Erp, res
             "time": ("time", data.time),
             "axis": ("axis", ["x", "y", "z"]),
         },
-        subject=trials.absolute().parent.name.removeprefix("sub-"),
+        subject=table.subject,
         design=roles.design,
     )
 

@@ -1,0 +1,127 @@
+"""Example regressors, and the responses that they predict by train length."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from pipeline.erp.estimate import mean_of
+from pipeline.erp.roles import assign_roles
+from pipeline.figures.erp_waves import ROLE_COLOURS
+from pipeline.figures.plate import Drawing
+from pipeline.figures.sequences_runs import example_runs, shade_regimes, shaded_regimes
+from pipeline.figures.style import INK, PAGE_WIDTH, colours, new_figure
+from pipeline.regressors.compute import compute_regressors
+from pipeline.regressors.learner import Learner, Model
+from pipeline.results import Results
+from pipeline.timescale.rates import forgetting_rates, grid_row, half_life
+from pipeline.trials import Trials
+
+EXAMPLE_HALF_LIFE = 95
+MOST_READOUTS = 5
+
+Variants = dict[str, dict[str, np.ndarray]]
+"""For each titled variant of a learner, each readout's values."""
+
+
+def _variants(learners: Mapping[str, Learner], trials: Trials, half_lives: list[float]) -> Variants:
+    """TP1, or else the first statistic, z-scored and without catch trials."""
+    variants: Variants = {}
+    for name, learner in learners.items():
+        if statistics := getattr(learner, "statistics", []):
+            learner = learner.model_copy(
+                update={"statistics": ["TP1"] if "TP1" in statistics else statistics[:1]}
+            )
+        for model, values in list(compute_regressors({name: learner}, trials).items())[:MOST_READOUTS]:
+            for row in dict.fromkeys(grid_row(learner, model, len(values), each) for each in half_lives):
+                own = values[row, ~trials.is_catch]
+                spread = own.std() if np.ptp(own) else 1
+                variants.setdefault(_title(learner, model, row), {})[model.readout] = (
+                    own - own.mean()
+                ) / spread
+    return variants
+
+
+def _title(learner: Learner, model: Model, row: int) -> str:
+    if (tau := forgetting_rates(learner, model)) is None:
+        return model.path
+    return (
+        f"{model.path}, half-life {half_life(tau[row]):.3g}" if tau[row] else f"{model.path}, no forgetting"
+    )
+
+
+def draw_regressors(results: Results, learners: Mapping[str, Learner]) -> Drawing:
+    (run,) = example_runs(results, 1)
+    run = run.select(np.arange(min(len(run), 400)))
+    variants, run = _variants(learners, run, [EXAMPLE_HALF_LIFE]), run.select(~run.is_catch)
+    n_columns = min(len(variants), 2)
+    n_rows = 1 + max(map(len, variants.values()))
+    n_bands = -(-len(variants) // n_columns)
+    band = 0.6 * n_rows + 0.7
+    figure = new_figure(band * n_bands, constrained=False)
+    colour = colours(readout for readouts in variants.values() for readout in readouts)
+    names, tables = run.alphabet.stimuli, []
+    for index, (title, readouts) in enumerate(variants.items()):
+        left, top = index % n_columns / n_columns, 1 - index // n_columns / n_bands
+        edges = {"left": left + 0.085, "right": left + 1 / n_columns - 0.015}
+        edges |= {"top": top - 0.27 / band / n_bands, "bottom": top - (band - 0.38) / band / n_bands}
+        cells = figure.add_gridspec(n_rows, 1, hspace=0.2, height_ratios=[0.6] + [1] * (n_rows - 1), **edges)
+        column = [figure.add_subplot(cells[row]) for row in range(1 + len(readouts))]
+        column[0].plot(run.trial, run.symbol, "|", color=INK, ms=4, mew=0.5)
+        column[0].set(title=title, ylim=(-0.6, len(names) - 0.4))
+        column[0].set_title(shaded_regimes(run), loc="right", size=6.5)
+        column[0].set_yticks(*((range(len(names)), names) if len(names) <= 3 else ([],)))
+        for axes, (readout, values) in zip(column[1:], readouts.items(), strict=True):
+            axes.plot(run.trial, values, color=colour[readout], lw=0.6)
+            axes.set_ylabel(f"{readout} (z)")
+            axes.locator_params(axis="y", nbins=3)
+            own = {"trial": run.trial, "stimulus": run.text("stimulus"), "z": values}
+            tables.append(pd.DataFrame({"model": title, "readout": readout, **own}))
+        for axes in column:
+            shade_regimes(axes, run)
+            axes.set_xlim(0, run.trial[-1] + 1)
+            if axes is not column[-1]:
+                axes.set_xticks([])
+        column[-1].set_xlabel("Trial")
+    return Drawing(figure, pd.concat(tables))
+
+
+def draw_predictions(results: Results, learners: Mapping[str, Learner]) -> Drawing:
+    erp, parts = results.settings.erp, []
+    if (group := results.dataset("erp")) is not None and "design" in group.attrs:
+        erp = erp.model_copy(update={"design": group.design})
+    lengths = np.arange(1, erp.longest_train + 1)
+    for run in example_runs(results, 6):
+        roles = assign_roles(run, erp)
+        cells = (np.array([roles.standard, roles.deviant])[:, None] & (roles.train == lengths[:, None]))[
+            ..., ~run.is_catch
+        ]
+        averages = cells / np.where(cells.any(axis=2), cells.sum(axis=2), np.nan)[..., None]
+        variants = _variants(learners, run, [np.inf, EXAMPLE_HALF_LIFE, 26])
+        parts.append({(t, name): averages @ z for t, own in variants.items() for name, z in own.items()})
+
+    n_rows, n_columns = max(map(len, variants.values())), len(variants)
+    height, width = 0.75 + 1.05 * n_rows, min(PAGE_WIDTH, 0.8 + 1.8 * n_columns)
+    figure = new_figure(height, width=width, constrained=False)
+    margins = {
+        "left": 0.55 / width,
+        "right": 1 - 0.1 / width,
+        "bottom": 0.4 / height,
+        "top": 1 - 0.5 / height,
+    }
+    grid, tables = figure.add_gridspec(n_rows, n_columns, wspace=0.42, hspace=0.25, **margins), []
+    for column, (title, readouts) in enumerate(variants.items()):
+        for row, readout in enumerate(readouts):
+            axes = figure.add_subplot(grid[row, column])
+            mean, error, _ = mean_of(np.array([part[title, readout] for part in parts]))
+            for (role, colour), y, spread in zip(ROLE_COLOURS.items(), mean, error, strict=True):
+                axes.errorbar(lengths, y, spread, fmt="o-", color=colour, lw=0.8, ms=2.5, label=role)
+                own = {"role": role, "train_length": lengths, "z": y, "standard_error": spread}
+                tables.append(pd.DataFrame({"model": title, "readout": readout, **own}).dropna(subset="z"))
+            ticks = lengths[np.isfinite(mean).any(axis=0)][:: -1 - len(lengths) // 7].tolist()
+            axes.set_xticks(ticks, [f"{length}{'+' * (length == erp.longest_train)}" for length in ticks])
+            axes.locator_params(axis="y", nbins=4)
+            axes.set(ylabel=f"{readout} (z)", title="" if row else title.replace(", ", "\n"))
+        axes.set_xlabel("Train length")
+    figure.legend(*axes.get_legend_handles_labels(), loc="upper right", ncols=2, borderaxespad=0.1)
+    return Drawing(figure, pd.concat(tables))

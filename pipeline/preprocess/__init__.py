@@ -1,1 +1,1 @@
-"""Continuous recordings in; the trial table and clean epochs out."""
+"""From a subject's recordings to their trial table, epochs and quality record."""

@@ -1,26 +1,26 @@
 """Settings that turn a subject's recordings into epochs."""
 
-import glob
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, PositiveFloat, field_validator, model_validator
 
-from pipeline.config.section import Interval, Listed, Section, UserPath
+from pipeline.config.section import Interval, Listed, Section
+from pipeline.recordings import patterns
+from pipeline.recordings.settings import Pattern
 
 EVERYONE = "all"
 MAX_EPOCH_S = 30.0
+DENSE_CAP = 16
+"""From this many channels on, a cap can spare one dimension for a reference or a blink."""
 
 Subject = Annotated[str, AfterValidator(lambda name: name.removeprefix("sub-"))]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 
 
-def subject_files(pattern: Path | None, subject: str) -> list[Path]:
-    """The files that a pattern with `{subject}` and `*` names for one subject, or for anyone with `*`."""
-    if pattern is None:
-        return []
-    wildcard = glob.escape(str(pattern)).replace("[*]", "*").replace("{subject}", subject)
-    return sorted(map(Path, glob.glob(wildcard)))  # noqa: PTH207 (Path.glob takes no absolute pattern)
+def subject_files(pattern: Path | None, subject: str | None) -> list[Path]:
+    """The files that a pattern names for one subject, or for anyone."""
+    return [match.path for match in patterns.find(pattern, subject=subject)] if pattern else []
 
 
 class Blinks(Section):
@@ -59,7 +59,7 @@ class Exclude(Section):
 
 class Preprocess(Section):
     """From recordings to epochs. Epochs that are already cleaned get only the channel names, types and
-    positions, `scale`, `bad_trials` and `exclude`."""
+    positions, `scale`, `bad_channels`, `bad_trials` and `exclude`."""
 
     rename_channels: dict[str, str] = {}
     """Recorded name: new name. Every other setting uses the new names, in any letter case."""
@@ -68,11 +68,12 @@ class Preprocess(Section):
     montage: str | None = None
     """One of MNE's built-in montages, such as `biosemi128`. By default, the positions stored with the
     recording, or else the 10-05 positions of the channels' names."""
-    positions: UserPath | None = None
+    positions: Pattern | None = None
     """Digitised positions in a format that MNE reads, such as `raw/sub-{subject}/*.sfp`. They replace
     `montage`."""
-    scale: PositiveFloat = 1
-    """A factor for files that state the wrong unit: 1e6 if volts were stored as microvolts."""
+    scale: dict[Subject, PositiveFloat] = {}
+    """A factor for files that state the wrong unit: `1e6` if volts were stored as microvolts, or
+    `{"03": 1e6}` for one subject."""
     bad_channels: dict[Subject, Listed[str]] = {}
     """Bad channels of each subject, such as `{"03": [T7], all: [Fz]}`, besides those that the data mark."""
     detect_bad_channels: bool = True
@@ -101,7 +102,7 @@ class Preprocess(Section):
     reject_uv: Literal["auto"] | PositiveFloat | None = "auto"
     """Drop epochs in which any good channel spans more than this, peak to peak. `auto` sets a limit for
     each channel from the subject's own epochs; `null` drops none."""
-    bad_trials: UserPath | None = None
+    bad_trials: Pattern | None = None
     """A table of trials to drop, with columns `subject`, `run` and `trial`, numbered as in `trials.tsv`.
     With `{subject}` in the path each subject has a table of their own, without that column."""
     exclude: Exclude = Field(default_factory=Exclude)
@@ -126,10 +127,10 @@ class Preprocess(Section):
     def _method_alone(cls, given: Any) -> Any:
         return {"method": given or "none"} if given is None or isinstance(given, str) else given
 
-    @field_validator("bad_channels", mode="before")
+    @field_validator("scale", "bad_channels", mode="before")
     @classmethod
     def _same_for_everyone(cls, given: Any) -> Any:
-        return {EVERYONE: given} if isinstance(given, list | str) else given
+        return given if isinstance(given, dict) else {EVERYONE: given}
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -156,14 +157,18 @@ class Preprocess(Section):
     @property
     def named_subjects(self) -> set[str]:
         """The subjects that these settings mention, for checking against the study's."""
-        return {*self.bad_channels, *self.exclude.subjects} - {EVERYONE}
+        return {*self.scale, *self.bad_channels, *self.exclude.subjects} - {EVERYONE}
 
     def for_subject(self, subject: str) -> Self:
-        bad = {name: names for name, names in self.bad_channels.items() if name in (subject, EVERYONE)}
-        excluded = {name: reason for name, reason in self.exclude.subjects.items() if name == subject}
-        exclude = self.exclude.model_copy(update={"subjects": excluded})
-        return self.model_copy(update={"bad_channels": bad, "exclude": exclude})
+        def own(values: dict[str, Any]) -> dict[str, Any]:
+            keys = {patterns.bare(subject): subject, EVERYONE: EVERYONE}
+            return {
+                keys[key]: value for name, value in values.items() if (key := patterns.bare(name)) in keys
+            }
+
+        exclude = self.exclude.model_copy(update={"subjects": own(self.exclude.subjects)})
+        update = {"scale": own(self.scale), "bad_channels": own(self.bad_channels), "exclude": exclude}
+        return self.model_copy(update=update)
 
     def files(self, subject: str | None) -> list[Path]:
-        patterns = (self.positions, self.bad_trials)
-        return [path for pattern in patterns for path in subject_files(pattern, subject or "*")]
+        return subject_files(self.positions, subject) + subject_files(self.bad_trials, subject)

@@ -1,0 +1,59 @@
+"""Channels, or whole recordings, whose signal cannot be EEG."""
+
+from pathlib import Path
+
+import numpy as np
+
+from pipeline.errors import InputError
+from pipeline.preprocess.gaps import KINDS
+from pipeline.preprocess.settings import DENSE_CAP
+
+_PLAUSIBLE_SD_UV = (0.1, 2000.0)
+_MOST_GAPS = 0.2
+
+
+def _typical_sd(windows: np.ndarray) -> np.ndarray:
+    return np.median(windows.std(axis=2), axis=0)
+
+
+def check_units(windows: np.ndarray, path: Path) -> None:
+    """Refuse a sample (window, channel, time) of good channels that is far from the size of EEG."""
+    size = float(np.median(_typical_sd(windows))) if windows.size else 0.0
+    if size and not _PLAUSIBLE_SD_UV[0] <= size <= _PLAUSIBLE_SD_UV[1]:
+        factor = 1000.0 ** np.round(np.log10(10 / size) / 3)
+        raise InputError(
+            f"The EEG in {path} varies by about {size:.2g} microvolts, where 10 is usual, so the file "
+            f"probably states the wrong unit. If so, multiply preprocess.scale (1 by default) by {factor:g}."
+        )
+
+
+def broken_channels(gaps: np.ndarray) -> dict[int, str]:
+    """Channels with too many gaps (channel, second) while most of the others work, and their kind."""
+    missing = gaps > 0
+    working = missing.mean(axis=0) <= 0.5
+    share = missing[:, working].mean(axis=1) if working.any() else missing.all(axis=1)
+    return {
+        int(row): KINDS[np.bincount(gaps[row, missing[row]]).argmax()]
+        for row in np.flatnonzero(share > _MOST_GAPS)
+    }
+
+
+def noisy_channels(windows: np.ndarray) -> dict[int, str]:
+    """Outliers in a sample (window, channel, time), by amplitude and correlation as in PREP.
+
+    Size alone is no fault, since blinks are large, but they also reach the neighbours. All measures are
+    medians over the windows, so passing artefacts are left to the rejection of epochs.
+    """
+    if windows.shape[1] < DENSE_CAP - 2 or not len(windows):
+        return {}
+    recorded_sd = _typical_sd(windows)
+    signal = windows - np.median(windows, axis=1, keepdims=True)
+    signal -= signal.mean(axis=2, keepdims=True)
+    size = _typical_sd(signal)
+    unit = signal / np.maximum(np.linalg.norm(signal, axis=2, keepdims=True), 1e-12)
+    correlation = np.abs(unit @ unit.swapaxes(1, 2)) * (1 - np.eye(len(size), dtype=np.float32))
+    best = np.median(correlation.max(axis=2), axis=0)
+    large = (size > 4 * np.median(size)) & (best < 0.8)
+    unrelated = (size > 2 * np.median(size)) & (best < 0.45) & (np.median(best) > 0.7)
+    faults = {"noisy": large | unrelated, "flat": recorded_sd < np.median(recorded_sd) / 50}
+    return {int(row): fault for fault, mask in faults.items() for row in np.flatnonzero(mask)}

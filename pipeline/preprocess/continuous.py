@@ -1,0 +1,140 @@
+"""A continuous recording, read in pieces, resampled and filtered."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from fractions import Fraction
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import mne
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from pipeline.errors import InputError
+from pipeline.preprocess.filters import design_filter, filter_channel
+from pipeline.preprocess.gaps import break_spans, find_gaps, mark_spans
+from pipeline.preprocess.resampling import REACH, rate_ratio, resampler
+from pipeline.preprocess.scratch import Array, Scratch
+from pipeline.preprocess.settings import Preprocess
+
+_PIECE_VALUES = 500_000
+
+
+class Continuous(NamedTuple):
+    """A filtered recording."""
+
+    values: Array
+    """(channel, sample) in microvolts, NaN where there is no usable signal."""
+    rate: float
+    resampled: bool
+    gaps: np.ndarray
+    """(channel, second): what was wrong with the signal, as an index into `gaps.KINDS`."""
+
+    def window(self, start: int, length: int) -> np.ndarray:
+        """All channels from sample `start`, with the first and last samples repeated past the ends."""
+        return _padded(lambda first, stop: self.values[:, first:stop], self.values.shape[1], start, length)
+
+
+def _padded(read: Callable[[int, int], np.ndarray], n_samples: int, start: int, length: int) -> np.ndarray:
+    first, stop = max(start, 0), min(start + length, n_samples)
+    if stop - first == length:
+        return read(first, stop)
+    return np.pad(read(first, stop), ((0, 0), (first - start, start + length - stop)), mode="edge")
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Name the file when its samples cannot be read."""
+    try:
+        yield
+    except (OSError, RuntimeError, ValueError, AssertionError) as error:
+        raise InputError(
+            f"The samples of {path} cannot be read ({error}). It may be cut short: copy it again."
+        ) from None
+
+
+def in_threads(work: Callable[[Any], Any], items: Iterable[Any], threads: int) -> list[Any]:
+    """`map`, for work that NumPy or SciPy does outside the interpreter's lock."""
+    if threads == 1:
+        return list(map(work, items))
+    with threadpool_limits(1), ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(work, items))
+
+
+def read_continuous(
+    raw: mne.io.BaseRaw,
+    path: Path,
+    *,
+    picks: list[int],
+    onsets: np.ndarray,
+    target_hz: float,
+    scale: float,
+    settings: Preprocess,
+    scratch: Scratch,
+    threads: int,
+) -> Continuous:
+    """The channels `picks`, with the artefacts at `onsets` (seconds) repaired. `scale` gives microvolts."""
+    recorded_hz, n_recorded = raw.info["sfreq"], int(raw.n_times)
+    ratio = rate_ratio(recorded_hz, target_hz)
+    rate, n_samples = float(recorded_hz * ratio), math.ceil(n_recorded * ratio)
+    design = design_filter(settings, rate)
+    artefacts = _artefact_spans(onsets, recorded_hz, n_recorded, settings.stimulus_artefact_s)
+    indices = np.array(picks)
+
+    def read(first: int, stop: int) -> np.ndarray:
+        spans = artefacts[(artefacts[:, 1] >= first) & (artefacts[:, 0] < stop)]
+        start, end = spans[:, 0].min(initial=first), spans[:, 1].max(initial=stop - 1) + 1
+        with reading(path):
+            volts = raw.get_data(indices, int(start), int(end))
+        for left, right in spans - start:
+            volts[:, left : right + 1] = np.linspace(
+                volts[:, left], volts[:, right], right - left + 1, axis=1
+            )
+        return np.multiply(volts[:, first - start : stop - start], scale, dtype=np.float32)
+
+    if path.suffix == ".gz":  # Every seek would decompress the file from its start.
+        with reading(path):
+            raw.load_data()
+    values = scratch.empty(len(picks), n_samples)
+    _resample(read, n_recorded, ratio, values, threads)
+    # Resampling smears a jump over its kernel's reach.
+    breaks = mark_spans(break_spans(raw) * rate, n_samples, margin=0 if ratio == 1 else REACH)
+
+    def clean(channel: int) -> np.ndarray:
+        samples = values[channel]
+        gaps, usable = find_gaps(samples, breaks, rate)
+        values[channel] = filter_channel(samples, usable, design)
+        return gaps
+
+    return Continuous(values, rate, ratio != 1, np.array(in_threads(clean, range(len(picks)), threads)))
+
+
+def _artefact_spans(
+    onsets: np.ndarray, rate: float, n_samples: int, span_s: tuple[float, float] | None
+) -> np.ndarray:
+    """(artefact, 2): the samples that each straight line joins, as in MNE's `fix_stim_artifact`."""
+    if span_s is None:
+        return np.empty((0, 2), int)
+    spans = np.rint(onsets[np.isfinite(onsets), None] * rate) + np.ceil(np.multiply(span_s, rate))
+    return spans.clip(0, n_samples - 1).astype(int)
+
+
+def _resample(
+    read: Callable[[int, int], np.ndarray], n_recorded: int, ratio: Fraction, values: Array, threads: int
+) -> None:
+    """Fill `values`, in pieces that stay in the processor's cache."""
+    n_channels, n_samples = values.shape
+    kernel = resampler(ratio)
+    length = kernel.block * max(1, _PIECE_VALUES // (n_channels * kernel.step))
+
+    def fill(start: int) -> None:
+        count = min(length, n_samples - start)
+        if ratio == 1:
+            values[:, start : start + count] = read(start, start + count)
+        else:
+            piece = _padded(read, n_recorded, int(start / ratio) - kernel.margin, kernel.n_inputs(count))
+            values[:, start : start + count] = kernel.apply(piece)[:, :count]
+
+    in_threads(fill, range(0, n_samples, length), threads)

@@ -1,0 +1,63 @@
+"""Zero-phase filtering, as MNE's `filter(method="iir")` does it, of signals with gaps."""
+
+from typing import NamedTuple
+
+import mne
+import numpy as np
+
+from pipeline.errors import InputError
+from pipeline.preprocess.gaps import stretches
+from pipeline.preprocess.settings import Preprocess
+
+_NOTCH_WIDTH_HZ = 2.0
+
+
+class Filter(NamedTuple):
+    """Second-order sections, and the samples by which a signal is extended before they run."""
+
+    sections: np.ndarray
+    padding: int
+
+
+def applied_lowpass(settings: Preprocess, rate: float) -> float | None:
+    """The low-pass edge, unless the sampling rate already sets a lower one."""
+    return settings.lowpass_hz if settings.lowpass_hz and settings.lowpass_hz < rate / 2 else None
+
+
+def applied_notches(settings: Preprocess, rate: float) -> list[float]:
+    """The notches that the sampling rate can hold."""
+    return [hz for hz in settings.notch_hz if hz + _NOTCH_WIDTH_HZ / 2 < rate / 2]
+
+
+def design_filter(settings: Preprocess, rate: float) -> Filter | None:
+    """The band-pass and notches as one cascade."""
+    if settings.highpass_hz and settings.highpass_hz >= rate / 2:
+        raise InputError(
+            f"preprocess.highpass_hz is {settings.highpass_hz:g}, but must be under {rate / 2:g}, half of "
+            "the sampling rate."
+        )
+    bands = [(settings.highpass_hz, applied_lowpass(settings, rate))]
+    designs = [mne.filter.create_filter(None, rate, *band, method="iir") for band in bands if any(band)]
+    for hz in applied_notches(settings, rate):
+        edges = [hz - _NOTCH_WIDTH_HZ / 2, hz + _NOTCH_WIDTH_HZ / 2]
+        butterworth = {"order": 2, "ftype": "butter", "output": "sos"}
+        designs.append(mne.filter.construct_iir_filter(butterworth, edges, None, rate, "bandstop"))
+    if not designs:
+        return None
+    return Filter(np.vstack([part["sos"] for part in designs]), max(part["padlen"] for part in designs))
+
+
+def filter_channel(samples: np.ndarray, usable: np.ndarray, design: Filter | None) -> np.ndarray:
+    """Filter each usable stretch on its own, so that nothing rings out of the gaps, which become NaN."""
+    from scipy.signal import sosfiltfilt
+
+    result = np.full(len(samples), np.nan, np.float32)
+    for start, stop in stretches(usable):
+        if design is None:
+            result[start:stop] = samples[start:stop]
+        else:
+            padding = min(design.padding, stop - start - 1)
+            result[start:stop] = sosfiltfilt(
+                design.sections, samples[start:stop].astype(float), padlen=padding
+            )
+    return result

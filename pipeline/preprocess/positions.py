@@ -1,0 +1,144 @@
+"""Where the electrodes are, in metres in MNE's head frame."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import mne
+import numpy as np
+
+from pipeline.errors import InputError, suggest
+from pipeline.preprocess.channels import STANDARD_MONTAGE, Channels, canonical_names
+from pipeline.preprocess.settings import Preprocess, subject_files
+
+_HEAD_RADIUS_M = 0.095
+_FIDUCIALS = {
+    "nasion": ("fidnz", "nz", "nas", "nasion"),
+    "lpa": ("fidt9", "lpa", "left"),
+    "rpa": ("fidt10", "rpa", "right"),
+}
+
+
+class Cap(NamedTuple):
+    """A subject's EEG channels over all of their recordings."""
+
+    names: list[str]
+    positions: np.ndarray
+    """(channel, 3), NaN where unknown."""
+    origin: str
+    """Where the positions are from, in words."""
+
+    @property
+    def placed(self) -> np.ndarray:
+        return np.isfinite(self.positions).all(axis=1)
+
+
+def find_cap(files: Sequence[Channels], subject: str, settings: Preprocess) -> Cap:
+    """The channels of `files`, at the best positions available."""
+    names = list(dict.fromkeys(name for channels in files for name in channels.of_type("eeg")))
+    if settings.positions:
+        path = _positions_file(settings.positions, subject)
+        return _chosen_cap(names, files, _read_digitised(path), f"digitised, {path.name}")
+    if settings.montage:
+        return _chosen_cap(names, files, _builtin(settings.montage), f"montage {settings.montage}")
+    stored = {
+        name: position
+        for channels in reversed(files)
+        for name, position in zip(channels.names, channels.stored_positions, strict=True)
+        if 0.02 < np.linalg.norm(position) < 0.25
+    }
+    for origin, sites in (
+        ("stored with the recording", stored),
+        ("10-05 system", _builtin(STANDARD_MONTAGE)),
+    ):
+        cap = Cap(names, _look_up(names, files, sites), origin)
+        # A cap numbered A1, A2, ... shares a few names with the 10-05 system by accident.
+        if cap.placed.mean() >= 0.5:
+            return cap
+    return Cap(names, np.full((len(names), 3), np.nan), "unknown")
+
+
+def _chosen_cap(
+    names: list[str], files: Sequence[Channels], sites: dict[str, np.ndarray], origin: str
+) -> Cap:
+    cap = Cap(names, _look_up(names, files, sites), origin)
+    if cap.placed.mean() < 0.5:
+        raise InputError(
+            f"The positions ({origin}) place only {cap.placed.sum()} of the {len(names)} EEG channels of "
+            f"{files[0].source}. They name {', '.join(list(sites)[:5])}, ... and the recording "
+            f"{', '.join(names[:5])}, ... Choose others, or match the names with preprocess.rename_channels."
+        )
+    return cap
+
+
+def _look_up(names: list[str], files: Sequence[Channels], sites: Mapping[str, np.ndarray]) -> np.ndarray:
+    """By new names or, if that places more channels, by the recorded ones."""
+    by_name = dict(zip(map(str.casefold, canonical_names(list(sites))), sites.values(), strict=True))
+    recorded = {
+        new: old for channels in files for new, old in zip(channels.names, channels.recorded, strict=True)
+    }
+    options = [
+        np.array([by_name.get(name.casefold(), np.full(3, np.nan)) for name in spelling])
+        for spelling in (names, [recorded[name] for name in names])
+    ]
+    return max(options, key=lambda positions: np.isfinite(positions).sum())
+
+
+def _builtin(name: str) -> dict[str, np.ndarray]:
+    known = {montage.casefold(): montage for montage in mne.channels.get_builtin_montages()}
+    key = name.casefold().replace("standard_", "colin27_")
+    if key not in known:
+        raise InputError(f"preprocess.montage is {name!r}, which MNE lacks. {suggest(name, known.values())}")
+    return _in_head_frame(mne.channels.make_standard_montage(known[key]))
+
+
+def _in_head_frame(montage: mne.channels.DigMontage) -> dict[str, np.ndarray]:
+    montage.apply_trans(mne.channels.compute_native_head_t(montage))
+    return dict(montage.get_positions()["ch_pos"])
+
+
+def _positions_file(pattern: Path, subject: str) -> Path:
+    paths = subject_files(pattern, subject)
+    if len(paths) != 1:
+        raise InputError(
+            f"preprocess.positions ({pattern}) must match one file for subject {subject}, but matches "
+            f"{', '.join(map(str, paths)) or 'none'}. Correct the pattern, or remove it."
+        )
+    return paths[0]
+
+
+def _read_digitised(path: Path) -> dict[str, np.ndarray]:
+    """Positions in any unit. The fiducials give the head frame; without them, the channels' names do."""
+    measured = {"head_size": None} if path.suffix in (".sfp", ".elc") else {}
+    try:
+        points = mne.channels.read_custom_montage(path, **measured).get_positions()
+    except Exception as error:  # MNE's parsers raise whatever a malformed line happens to cause.
+        raise InputError(f"{path} cannot be read as electrode positions: {error}") from None
+    sites = {name: xyz for name, xyz in points["ch_pos"].items() if np.isfinite(xyz).all() and np.any(xyz)}
+    xyz = np.array(list(sites.values())).reshape(-1, 3)
+    if len(np.unique(xyz, axis=0)) < 2:
+        raise InputError(f"{path} holds no electrode positions. Check preprocess.positions.")
+    unit = 10 ** np.round(np.log10(_HEAD_RADIUS_M / np.median(np.linalg.norm(xyz - xyz.mean(0), axis=1))))
+    folded = {name.casefold(): position for name, position in sites.items()}
+    fiducials = {}
+    for key, aliases in _FIDUCIALS.items():
+        found = [point for point in (points[key], *map(folded.get, aliases)) if point is not None]
+        fiducials.update({key: found[0] * unit} if found else {})
+    sites = {name: position * unit for name, position in sites.items()}
+    if len(fiducials) == 3:
+        return _in_head_frame(mne.channels.make_dig_montage(sites, **fiducials))
+    return _aligned_to_standard(sites)
+
+
+def _aligned_to_standard(sites: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Turn and shift positions onto those of the 10-05 system, if they use its names."""
+    from scipy.linalg import orthogonal_procrustes
+
+    standard = _builtin(STANDARD_MONTAGE)
+    named = zip(canonical_names(list(sites)), sites.values(), strict=True)
+    pairs = np.array([(position, standard[name]) for name, position in named if name in standard])
+    if len(pairs) < max(4, len(sites) / 2):
+        return sites
+    own_centre, centre = pairs.mean(axis=0)
+    rotation, _ = orthogonal_procrustes(pairs[:, 0] - own_centre, pairs[:, 1] - centre)
+    return {name: (position - own_centre) @ rotation + centre for name, position in sites.items()}

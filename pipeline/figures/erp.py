@@ -69,9 +69,9 @@ def plates(results: Results) -> Iterator[Plate | Skipped]:
             "erp-train-length",
             "Mismatch peaks and train length",
             f"Top: F of deviants against standards around each significant peak, tested {_scope(erp)}; dots "
-            "mark channels that are significant there. Bottom: GLM estimates at the peak, ± 1 standard error, "
-            "by the length of the train that the deviant ends. Lines are linear trends, solid and starred "
-            f"where p ≤ {erp.alpha:g}, uncorrected.",
+            "mark channels that are significant there. Bottom: GLM estimates at the peak, ± 1 standard "
+            "error, by the length of the train that the deviant ends. Lines are linear trends, solid and "
+            f"starred where p ≤ {erp.alpha:g}, uncorrected.",
             partial(draw_peaks, erp),
         )
     elif erp.p_value.sel(contrast="mismatch").notnull().any():
@@ -110,10 +110,10 @@ def methods(results: Results) -> str:
         f"{' and stimulus' if erp.design == 'roving' else ''} as nuisance. "
     )
     return (
-        f"{'' if erp.no_mismatch else mismatch}The stimulus effect was estimated from all kept trials, with run "
-        f"as nuisance. Each contrast was tested {_scope(erp)} by flipping the signs of {units} (up to about "
-        f"{settings.n_permutations} permutations), and corrected over all channels and post-stimulus times "
-        f"by the maximum statistic (Nichols & Holmes 2002) at α = {erp.alpha:g}."
+        f"{'' if erp.no_mismatch else mismatch}The stimulus effect was estimated from all kept trials, with "
+        f"run as nuisance. Each contrast was tested {_scope(erp)} by flipping the signs of {units} (up to "
+        f"about {settings.n_permutations} permutations), and corrected over all channels and post-stimulus "
+        f"times by the maximum statistic (Nichols & Holmes 2002) at α = {erp.alpha:g}."
     )
 
 

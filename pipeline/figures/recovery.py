@@ -34,9 +34,9 @@ def plates(result: xr.Dataset) -> Iterator[Plate | Skipped]:
         yield Plate(
             f"confusion-{index}",
             f"Confusion at noise variance {variance:g}",
-            f"The percentage of {result.n_repeats} simulated studies of {group} in which each step chose each "
-            "option above its threshold. Right answers are boxed. Each step is judged whether or not the "
-            "earlier ones passed, and is blank where it does not apply.",
+            f"The percentage of {result.n_repeats} simulated studies of {group} in which each step chose "
+            "each option above its threshold. Right answers are boxed. Each step is judged whether or not "
+            "the earlier ones passed, and is blank where it does not apply.",
             partial(_draw_confusion, largest.sel(noise_variance=variance)),
         )
     middle = result.isel(noise_variance=(result.sizes["noise_variance"] - 1) // 2)
@@ -57,7 +57,7 @@ def plates(result: xr.Dataset) -> Iterator[Plate | Skipped]:
             f"power-{name}",
             f"Power against {title}",
             f"The percentage of simulated studies in which a step chose the true option, {fixed}. There is a "
-            "row for each true learner.",
+            "row for each true learner, and the grey line marks 80%.",
             partial(_draw_power, own, dim),
         )
     yield Plate(

@@ -44,16 +44,18 @@ def plates(results: Results) -> Iterator[Plate | Skipped]:
     yield Plate(
         "learners-regressors",
         "Example regressors",
-        f"The start of sub-{subjects[0]}'s first run without its catch trials, and each readout, z-scored over "
-        f"the trials shown. Forgetting is at the grid's half-life nearest to {EXAMPLE_HALF_LIFE} stimuli, and any "
-        f"other parameter at the middle of its grid. Shading marks changes of regime, if any.{some}",
+        f"The start of sub-{subjects[0]}'s first run without its catch trials, and each readout, z-scored "
+        f"over the trials shown. Forgetting is at the grid's half-life nearest to {EXAMPLE_HALF_LIFE} "
+        "stimuli, and any other parameter at the middle of its grid. Shading marks changes of regime, if "
+        f"any.{some}",
         partial(draw_regressors, results, shown),
     )
     yield Plate(
         "learners-train-length",
         "Predicted responses by train length",
-        "Each readout, z-scored within runs, for deviants and the standards just before them: mean ± 1 standard "
-        f"error over a few of the study's runs. Compare the shapes with the ERPs' by train length.{some}",
+        "Each readout, z-scored within runs, for deviants and the standards just before them: mean ± 1 "
+        "standard error over a few of the study's runs. Compare the shapes with the ERPs' by train "
+        f"length.{some}",
         partial(draw_predictions, results, shown),
     )
     for name, learner in shown.items():
@@ -61,11 +63,12 @@ def plates(results: Results) -> Iterator[Plate | Skipped]:
             yield Plate(
                 f"learners-states-{name}",
                 f"Hidden states of {name}",
-                "Left: the filtered probability of state 1 in an example run; shading marks the true regimes, "
-                "where the events give them, and |r| is the mean correlation with them. Right: emission "
-                "probabilities at the end of a run, mean ± 1 standard error over a few runs. State 1 is the one "
-                "that ends up emitting most repeats (for SP, most of the first stimulus). Events list their "
-                f"stimuli in order: {', '.join(f'{i} is {n}' for i, n in enumerate(results.settings.alphabet.stimuli[:10]))}.",
+                "Left: the filtered probability of state 1 in an example run; shading marks the true "
+                "regimes, where the events give them, and |r| is the mean correlation with them. Right: "
+                "emission probabilities at the end of a run, mean ± 1 standard error over a few runs. State "
+                "1 is the one that ends up emitting most repeats (for SP, most of the first stimulus). "
+                "Events list their stimuli in order: "
+                f"{', '.join(f'{i} is {n}' for i, n in enumerate(results.settings.alphabet.stimuli[:10]))}.",
                 partial(draw_hidden_states, results, name, learner),
             )
 

@@ -61,14 +61,16 @@ def findings(results: Results) -> list[str]:
         p = own.p_forgetting.item()
         test = "" if np.isnan(p) else f" Forgetting against none, over subjects: {describe_p(p)}."
         sentences.append(
-            f"{where}, {own.model.item()} fits best with {_describe(own.group_half_life.item())}; half-lives from "
-            f"{_number(near.min())} to {_number(near.max())} come within {MARGIN} of its log evidence.{test}"
+            f"{where}, {own.model.item()} fits best with {_describe(own.group_half_life.item())}; half-lives "
+            f"from {_number(near.min())} to {_number(near.max())} come within {MARGIN} of its log "
+            f"evidence.{test}"
         )
     for first, second in combinations(timed, 2):
         if np.isfinite(p := curves.p_paired.sel(window=first, other_window=second).item()):
             verdict = "differ" if p <= 0.05 else "do not differ significantly"
             sentences.append(
-                f"Subjects' best half-lives {verdict} between {first} and {second} ({describe_p(p)}, uncorrected)."
+                f"Subjects' best half-lives {verdict} between {first} and {second} ({describe_p(p)}, "
+                "uncorrected)."
             )
     return sentences
 

@@ -46,7 +46,7 @@ def write_report(folder: Path, result: xr.Dataset, recovery: Recovery, fit: Fit)
     write_page(
         folder / "report.html",
         title="Model recovery",
-        subtitle=f"{result.n_repeats} simulated studies of each case, with {result.n_kept:,} trials a subject",
+        subtitle=f"{result.n_repeats} simulated studies a case, with {result.n_kept:,} trials a subject",
         notices=notices,
         findings={
             name: _findings(case) for name, case in list(cases.items())[: result.sizes["noise_variance"]]
@@ -66,13 +66,14 @@ def _findings(case: xr.Dataset) -> list[str]:
             continue
         worst, riskiest = own.isel(own.recovered.argmin(...)), own.isel(own.wrong.argmax(...))
         text = (
-            f"{step.capitalize()}: {int((own.recovered >= POWER).sum())} of {own.sizes['model']} true models were "
-            f"recovered in at least {POWER:.0%} of studies"
+            f"{step.capitalize()}: {int((own.recovered >= POWER).sum())} of {own.sizes['model']} true models "
+            f"were recovered in at least {POWER:.0%} of studies"
         )
         if worst.recovered < 1:
             text += f"; the hardest was {worst.model.item()} ({worst.recovered.item():.0%})"
         if riskiest.wrong > 0:
-            text += f". A wrong option won most often for {riskiest.model.item()} ({100 * riskiest.wrong.item():.3g}%)"
+            share = 100 * riskiest.wrong.item()
+            text += f". A wrong option won most often for {riskiest.model.item()} ({share:.3g}%)"
         sentences.append(f"{text}.")
     return sentences
 
@@ -82,9 +83,9 @@ def _methods(result: xr.Dataset, recovery: Recovery, fit: Fit) -> str:
     reused = ", used in turn" if result.n_sequences < result.n_subjects[-1] else ""
     return (
         f"Following Gijsen et al. (2021), single trials were simulated on "
-        f"{_SOURCES.get(paradigm, f'generated {paradigm} sequences')} (n = {result.n_sequences}{reused}) as one "
-        f"model's z-scored regressor plus Gaussian noise. Models that forget had the half-life of their grid "
-        f"nearest to {recovery.half_life:g} stimuli. All models were fitted (covariates: "
+        f"{_SOURCES.get(paradigm, f'generated {paradigm} sequences')} (n = {result.n_sequences}{reused}) as "
+        "one model's z-scored regressor plus Gaussian noise. Models that forget had the half-life of their "
+        f"grid nearest to {recovery.half_life:g} stimuli. All models were fitted (covariates: "
         f"{', '.join(fit.covariates) or 'none'}) and compared by the configured hierarchy. Each study is one "
         "cell of a map: the sequence test, which depends on the whole map, was not applied."
     )

@@ -72,8 +72,9 @@ def _subject(rows: pd.DataFrame, alphabet: Alphabet, path: Path) -> Trials:
     for run in runs if "trial" in rows else ():
         if (backwards := np.diff(numbers(run, "trial", path)) <= 0).any():
             raise InputError(
-                f"{path}, line {run.index[backwards.argmax() + 1]}: the trial number does not go up. Sort the "
-                "rows in the order presented, and tell runs and subjects apart by columns 'run' and 'subject'."
+                f"{path}, line {run.index[backwards.argmax() + 1]}: the trial number does not go up. Sort "
+                "the rows in the order presented, and tell runs and subjects apart by columns 'run' and "
+                "'subject'."
             )
     symbols = [pd.Index(alphabet.names).get_indexer(run["stimulus"]) for run in runs]
     trials = trials_from_runs(symbols, alphabet, str(path))

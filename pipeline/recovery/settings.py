@@ -44,7 +44,7 @@ class Recovery(Section):
     """The share of catch trials in generated runs."""
     n_subjects: Listed[Annotated[int, Field(ge=1, le=MAX_SUBJECTS)]] = Field([10, 20, 40], min_length=1)
     """The group sizes to try."""
-    noise_variance: Listed[Annotated[float, Field(gt=0)]] = Field([100, 750, 3000], min_length=1)
+    noise_variance: Listed[Annotated[float, Field(gt=0)]] = Field([100, 300, 750, 2000], min_length=1)
     """The noise levels to try. The signal has variance 1, so the signal-to-noise ratio is the inverse."""
     n_repeats: int = Field(100, ge=1, le=10_000)
     """Simulated studies for each true model, group size and noise level."""
@@ -52,8 +52,7 @@ class Recovery(Section):
     """The true half-life, in stimuli, of models that forget; the nearest value of their grid is used. Other
     models take the middle of their grid."""
     models: Listed[str] = Field([])
-    """The true models to simulate beside the null: names such as `DC-TP1-CS`, patterns such as `DC-TP*`, or
-    learners. By default, all."""
+    """The true models to simulate beside the null, such as `DC-TP1-CS`. By default, all."""
 
     @property
     def uses_study(self) -> bool:

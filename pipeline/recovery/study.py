@@ -7,7 +7,7 @@ import xarray as xr
 from tqdm import tqdm
 
 from pipeline import storage
-from pipeline.comparisons.settings import Hierarchy, _matching
+from pipeline.comparisons.settings import Hierarchy
 from pipeline.errors import InputError
 from pipeline.evidence.settings import Fit
 from pipeline.recovery.score import score_group
@@ -57,11 +57,7 @@ def measure_recovery(
     sizes, variances = sorted(set(recovery.n_subjects)), sorted(set(recovery.noise_variance))
     recovery = recovery.model_copy(update={"noise_variance": variances})
     models = list_models(learners)
-    try:
-        chosen = _matching(recovery.models or ["*"], [NULL, *models])
-    except ValueError as error:
-        raise InputError(f"recovery.models: {error}") from None
-    truths = [NULL, *(models[index - 1] for index in chosen if index)]
+    truths = [NULL, *(model for model in models if not recovery.models or model.name in recovery.models)]
     rng = np.random.default_rng(seed)
     sequences = load_sequences(recovery, trials or [], alphabet, rng)
     for name, learner in learners.items() if sequences else ():

@@ -91,7 +91,7 @@ def _label_meanings(labels: pd.Series, events: Events, path: Path) -> dict[str, 
 
 
 def _links(log: Listing, events: Events, histories: list[History]) -> Iterator[pd.Index]:
-    """Each epoch's row, for every reading of the list that is as long as the one the epochs were made from."""
+    """Each epoch's row, for every reading of the list that is as long as the epochs' own record."""
     with_ignored = log.rows[log.rows["meaning"].isin([*events.stimuli, IGNORED])]
     for place, n_events in histories:
         for rows in (presented(log, events), with_ignored, log.rows):

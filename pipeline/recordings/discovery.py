@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pipeline.errors import InputError, suggest
-from pipeline.limits import MAX_SUBJECTS
 from pipeline.recordings import companions, patterns
 from pipeline.recordings.patterns import bare, names_in, natural
 from pipeline.tables import read_rows
@@ -50,17 +49,14 @@ def find_subjects(data: "Data") -> list[str]:
         _resolve(getattr(data, option) or [], _labels(recordings, field), option)
     available = _labels(_select(recordings, data), "subject")
     chosen = _resolve(data.subjects, everyone, "subjects") if data.subjects else available
-    excluded = _resolve(data.exclude_subjects, everyone, "exclude_subjects")
-    subjects = [subject for subject in everyone if subject in chosen and subject not in excluded]
+    subjects = [subject for subject in everyone if subject in chosen]
     if lacking := [subject for subject in subjects if subject not in available]:
         raise InputError(
             f"data.subjects: {', '.join(lacking)} has no recording of the chosen task, sessions and runs. "
             f"These have one: {', '.join(available) or 'none'}."
         )
     if not subjects:
-        raise InputError("No subject is left by the sessions, runs and exclusions under `data`.")
-    if len(subjects) > MAX_SUBJECTS:
-        raise InputError(f"{len(subjects)} subjects were found; the limit is {MAX_SUBJECTS}.")
+        raise InputError("No recording has the task, session and run chosen under `data` together.")
     return subjects
 
 
@@ -92,7 +88,7 @@ def find_recordings(data: "Data", subject: str) -> list[Recording]:
 
 
 def subject_files(data: "Data", subject: str) -> list[Path]:
-    """Every file that a subject's recordings are read from. A missing one is for that subject's job to report."""
+    """Every file that a subject's recordings are read from. Their job reports any that is missing."""
     files: list[Path | None] = []
     with suppress(InputError):
         for recording in _select(scan(data, subject), data):
@@ -133,16 +129,13 @@ def _bids_recordings(root: Path, name: str) -> Iterable[Recording]:
     for session in ["", *(inner for inner in names_in(root / name) if inner.startswith("ses-"))]:
         folder = root / name / session / "eeg"
         blank = Recording(folder, name.removeprefix("sub-"), session.removeprefix("ses-"), bids_root=root)
-        files = [file for file in names_in(folder) if re.search(r"_eeg\.[\w.]+$", file)]
+        files = [file for file in names_in(folder) if re.search(r"_eeg\.[\w.]+$|_events\.tsv$", file)]
         signals = [file for file in files if is_recording(folder / file)]
         # A run whose signal file is gone must fail by name, not vanish from the analysis.
-        stems = {re.sub(r"_split-\d+", "", file).split(".")[0] for file in signals}
-        orphans = {file.split(".")[0] for file in files if "_task-" in file and "_split-" not in file} - stems
-        signals += [
-            f"{stem}.*"
-            for stem in orphans
-            if not any(companions.applies(f"{stem}.json", signal) for signal in signals)
-        ]
+        described = {f"{file.rpartition('_')[0]}_eeg.*" for file in files if "_split-" not in file}
+        for missing in sorted(described, key=len, reverse=True):
+            if not any(companions.applies(missing, signal) for signal in signals):
+                signals.append(missing)
         for file in signals:
             labels = companions.entities(file)
             run, task, acquisition = (labels.get(key, "") for key in ("run", "task", "acq"))
@@ -171,7 +164,7 @@ def _resolve(typed: list[str], labels: list[str], option: str) -> set[str]:
         if not found:
             choices = suggest(text, labels) if labels else "The file names give none; remove this option."
             raise InputError(f"data.{option}: no recording has {text!r}. {choices}")
-        if len(found) > 1 and "subjects" in option:
+        if len(found) > 1 and option == "subjects":
             raise InputError(f"data.{option}: {text!r} could be {' or '.join(found)}. Write it in full.")
         resolved.update(found)
     return resolved

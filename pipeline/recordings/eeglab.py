@@ -1,4 +1,4 @@
-"""The events of an EEGLAB file in full. MNE drops some, and keeps no link from an epoch to the original list."""
+"""An EEGLAB file's events in full. MNE drops some, and does not link epochs to the original list."""
 
 from pathlib import Path
 from typing import Any, NamedTuple

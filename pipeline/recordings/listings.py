@@ -34,11 +34,19 @@ class Listing:
 
     def labelled(self, events: Events) -> "Listing":
         """With each event's meaning."""
-        typed = dict.fromkeys(events.log_triggers, LOGGED) | dict.fromkeys(events.ignore, IGNORED)
-        typed |= dict.fromkeys(events.onset_marker, ONSET)
-        typed |= {value: name for name, values in events.stimuli.items() for value in values}
+        named = {value: name for name, values in events.stimuli.items() for value in values}
+        if events.log_triggers:
+            # The log's values may be other events' codes in the recording, or a code may mark any stimulus.
+            marks = {value: named.get(value, LOGGED) for value in events.log_triggers}
+            identify = LOGGED not in marks.values() and len(set(marks.values())) > 1
+            named = marks if identify else dict.fromkeys(marks, LOGGED)
+        typed = dict.fromkeys(events.ignore, IGNORED) | dict.fromkeys(events.onset_marker, ONSET) | named
         known = meanings(self.rows["value"], typed, self.source)
         return replace(self, rows=self.rows.assign(meaning=[known.get(v, "") for v in self.rows["value"]]))
+
+    def holds(self, typed: list[str]) -> pd.Series:
+        """Which rows have one of the typed values."""
+        return self.rows["value"].isin(meanings(self.rows["value"], dict.fromkeys(typed, ""), self.source))
 
     def column(self, name: str) -> pd.Series | None:
         """Another column of the source, whatever its case."""
@@ -103,7 +111,7 @@ def from_tables(paths: list[Path], column: str | None, *, timed: bool) -> list[L
         places = [f"{f'{path.name} ' * (len(paths) > 1)}line {line}" for line in table.index]
         parts.append((pd.DataFrame({"onset": onset, "place": places, "part": part, "removed": 0.0}), table))
     rows, columns = (pd.concat(frames, ignore_index=True) for frames in zip(*parts, strict=True))
-    columns = columns.fillna("")
+    columns = columns.drop(columns=["onset"] * timed).fillna("")
     names = [column] if column else [name for name in columns if name.casefold() in VALUE_COLUMNS]
     if not names:
         raise InputError(f"{paths[0]}: set events.column. {suggest('trial_type', columns)}")
@@ -198,4 +206,5 @@ def _timed(source: str, onset: np.ndarray, values: list[str]) -> Listing:
     places = [f"event {number} at {time:.3f} s" for number, time in enumerate(onset, start=1)]
     value = pd.Series(values, dtype=str).str.strip()
     rows = pd.DataFrame({"onset": onset, "value": value, "place": places, "part": 0, "removed": 0.0})
-    return Listing(source, rows, rows[["value"]])
+    codes = {text: short(text) for text in set(value) if short(text).isdecimal()}
+    return Listing(source, rows, pd.DataFrame({"value": [codes.get(text, text) for text in value]}))

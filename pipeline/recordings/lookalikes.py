@@ -1,4 +1,4 @@
-"""Find events that the config does not map but that seem to be stimuli: each would be a hole in the sequence."""
+"""Find events that seem to be stimuli but are not mapped: each would be a hole in the sequence."""
 
 import re
 from difflib import get_close_matches
@@ -9,7 +9,8 @@ import pandas as pd
 from pipeline.errors import InputError
 from pipeline.recordings.listings import IGNORED, Listing, presented
 from pipeline.recordings.settings import Events
-from pipeline.recordings.values import BREAK, is_housekeeping, listing, meanings, short
+from pipeline.recordings.values import BREAK, is_housekeeping, listing, short
+from pipeline.trials import MISSING
 
 _KIND_COLUMNS = ("trial_type", "event_type")
 
@@ -17,10 +18,7 @@ _KIND_COLUMNS = ("trial_type", "event_type")
 def check_unmapped(found: Listing, events: Events) -> list[str]:
     """Refuse values that look like stimuli. Returns notes on the events that are left out."""
     stimuli = presented(found, events)
-    others = found.rows[found.rows["meaning"] == ""]
-    others = others[
-        ~others["value"].isin(meanings(others["value"], dict.fromkeys(events.run_marker, ""), found.source))
-    ]
+    others = found.rows[found.rows["meaning"].eq("") & ~found.holds(events.run_marker)]
     suspects = find_lookalikes(found, stimuli, others)
     if suspects:
         causes = "; ".join(
@@ -42,29 +40,39 @@ def check_unmapped(found: Listing, events: Events) -> list[str]:
 
 def find_lookalikes(found: Listing, stimuli: pd.DataFrame, others: pd.DataFrame) -> dict[str, str]:
     """Why each of the other rows' values looks like a stimulus, for those that do."""
-    others = others[~others["value"].map(is_housekeeping).astype(bool)]
     # An event at a stimulus's own time, such as a second code for it, leaves no hole.
     others = others[~others["onset"].isin(stimuli["onset"].dropna())]
-    suspects = {}
     share = pd.Series(_in_rhythm(stimuli, others), others.index).groupby(others["value"]).mean()
-    suspects |= dict.fromkeys(share.index[share >= 0.5], "falls where a stimulus is due")
-    for name in _KIND_COLUMNS:
-        kind = found.column(name)
-        if kind is not None and (kinds := set(kind[stimuli.index]) - {"", "n/a"}):
-            everywhere = kind.nunique() == 1 and not any("stim" in text.lower() for text in kinds)
-            alike = others["value"][kind[others.index].isin(kinds) & (not everywhere)]
-            suspects |= dict.fromkeys(alike, f"has the same {name} as the stimuli")
+    same_kind = _same_kind(found, stimuli, others)
     words = [word for word in map(short, stimuli["value"].unique()) if not word.isdecimal()]
-    for value in others["value"].unique()[:1000]:
-        text = short(value)
-        close = [
-            word
-            for word in words
-            if re.search(rf"(?<![a-z]){re.escape(word)}(?![a-z])", text) and len(word) > 2
-        ]
-        if close := close or get_close_matches(text, words, n=1, cutoff=0.8):
-            suspects[value] = f"resembles {close[0]!r}"
+    suspects = {}
+    for value in others["value"].unique():
+        # A blank may be a response in one row and a lost label in the next.
+        is_due = share[value] > 0 if value.lower() in MISSING else share[value] >= 0.5
+        cause = same_kind.get(value) or _resemblance(short(value), words)
+        if (cause and is_due) if is_housekeeping(value) else (cause or is_due):
+            suspects[value] = cause or "falls where a stimulus is due"
     return suspects
+
+
+def _same_kind(found: Listing, stimuli: pd.DataFrame, others: pd.DataFrame) -> dict[str, str]:
+    """The values that another column of the table classes with the stimuli."""
+    causes = {}
+    for name in _KIND_COLUMNS:
+        if (kind := found.column(name)) is not None:
+            kinds = {text for text in kind[stimuli.index] if text.lower() not in MISSING}
+            if kind.nunique() > 1 or any("stim" in text.lower() for text in kinds):
+                alike = others["value"][kind[others.index].isin(kinds)]
+                causes |= dict.fromkeys(alike, f"has the same {name} as the stimuli")
+    return causes
+
+
+def _resemblance(text: str, words: list[str]) -> str:
+    within = [
+        word for word in words if len(word) > 2 and re.search(rf"(?<![a-z]){re.escape(word)}(?![a-z])", text)
+    ]
+    close = within or get_close_matches(text, words, n=1, cutoff=0.8)
+    return f"resembles {close[0]!r}" if close else ""
 
 
 def _in_rhythm(stimuli: pd.DataFrame, others: pd.DataFrame) -> np.ndarray:

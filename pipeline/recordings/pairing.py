@@ -4,13 +4,20 @@ import numpy as np
 import pandas as pd
 
 from pipeline.errors import InputError
-from pipeline.recordings.listings import IGNORED, Listing, presented
+from pipeline.recordings.listings import IGNORED, ONSET, Listing, presented
 from pipeline.recordings.settings import Events
 from pipeline.recordings.values import listing
 
 
-def true_onsets(stimuli: pd.DataFrame, markers: pd.DataFrame, source: str) -> tuple[np.ndarray, list[str]]:
-    """For each event in order, the time of the onset marker between it and the next (NaN if none), and notes."""
+def true_onsets(found: Listing, events: Events) -> tuple[np.ndarray, list[str]]:
+    """For each stimulus, the time of the onset marker between it and the next (NaN if none), and notes."""
+    stimuli, source, meaning = presented(found, events), found.source, found.rows["meaning"]
+    # An ignored stimulus has an onset marker too.
+    since_marker = meaning.eq(ONSET).shift(fill_value=False).cumsum()
+    is_stimulus = meaning.isin(stimuli["meaning"].unique())
+    ignored = meaning.eq(IGNORED).groupby(since_marker).transform("any")
+    ignored &= ~is_stimulus.groupby(since_marker).transform("any")
+    markers = found.rows[meaning.eq(ONSET) & ~ignored].dropna(subset="onset")
     timed = np.flatnonzero(stimuli["onset"].notna())
     codes, times = stimuli["onset"].to_numpy()[timed], markers["onset"].to_numpy()
     owner = np.searchsorted(codes, times, side="right") - 1
@@ -37,7 +44,7 @@ def true_onsets(stimuli: pd.DataFrame, markers: pd.DataFrame, source: str) -> tu
 
 
 def pair_with_log(log: Listing, timed: pd.DataFrame, source: str, events: Events) -> pd.DataFrame:
-    """The log's stimuli, each with the `time` of its event in the recording."""
+    """The log's stimuli, each with the times of its event in the recording."""
     rows = presented(log, events)
     with_ignored = log.rows[log.rows["meaning"].isin([*events.stimuli, IGNORED])]
     if abs(len(with_ignored) - len(timed)) < abs(len(rows) - len(timed)):
@@ -45,7 +52,8 @@ def pair_with_log(log: Listing, timed: pd.DataFrame, source: str, events: Events
     n_common = min(len(rows), len(timed))
     first = first_mismatch(rows[:n_common], timed[:n_common], events)
     if first is None and len(rows) == len(timed):
-        return rows.assign(time=timed["onset"].to_numpy())[rows["meaning"] != IGNORED]
+        times = {name: timed[name].to_numpy() for name in ("event", "code_time", "time")}
+        return rows.assign(**times)[rows["meaning"] != IGNORED]
     at = n_common if first is None else first
     sides = [
         f"{side['value'].iloc[at]!r} ({side['place'].iloc[at]})" if at < len(side) else "nothing"
@@ -77,23 +85,20 @@ def first_mismatch(rows: pd.DataFrame, timed: pd.DataFrame, events: Events) -> i
 
 
 def _breaks_code(listed: np.ndarray, codes: np.ndarray) -> np.ndarray:
-    """Where unmapped codes that plainly stand for the stimuli, at least over a stretch, disagree with them."""
-    for stretch in (slice(None, 40), slice(-40, None)):
-        pairs = set(zip(codes[stretch], listed[stretch], strict=True))
-        meaning = dict(pairs)
-        changes = np.count_nonzero(listed[stretch][1:] != listed[stretch][:-1])
-        if len(meaning) == len(pairs) and changes >= 4 and len(meaning) <= len(codes[stretch]) / 4:
-            return np.array(
-                [meaning.get(code, name) != name for code, name in zip(codes, listed, strict=True)]
-            )
-    # Shifted from end to end, the two lists agree only when one is moved.
-    for shift in (-3, -2, -1, 1, 2, 3) if len(codes) >= 40 and len(set(codes)) <= len(codes) / 10 else ():
-        moved = list(zip(np.roll(codes, shift)[3:-3], listed[3:-3], strict=True))
-        meaning = dict(moved)
-        if len(meaning) == len(set(moved)) and len(set(meaning.values())) > 1:
-            return np.array(
-                [meaning.get(code, name) != name for code, name in zip(codes, listed, strict=True)]
-            )
+    """Where codes that are not mapped, but plainly stand for the stimuli, have slipped against them."""
+    for shift in (0, 1, -1, 2, -2):
+        for stretch in (slice(2, 42), slice(-42, -2)):
+            names, sent = listed[stretch], np.roll(codes, shift)[stretch]
+            meaning = dict(zip(sent, names, strict=True))
+            is_telling = np.count_nonzero(names[1:] != names[:-1]) >= 6 and len(meaning) <= len(sent) / 4
+            if is_telling and all(meaning[code] == name for code, name in zip(sent, names, strict=True)):
+                implied = np.array(
+                    [meaning.get(code, name) for code, name in zip(codes, listed, strict=True)]
+                )
+                wrong = implied != listed
+                # A code whose meaning changes between blocks is no slip: moving the list does not mend it.
+                mended = max(np.sum(wrong & (np.roll(implied, by) == listed)) for by in (1, -1, 2, -2))
+                return wrong & (mended >= wrong.sum() - 2)
     return np.zeros(len(codes), dtype=bool)
 
 

@@ -52,7 +52,7 @@ def _require(path: Path) -> None:
     if path.is_symlink() and not path.exists():
         raise InputError(f"{path} is a link to a file that is not there. Fetch it (`datalad get`, say).")
     if not path.exists():
-        raise InputError(f"{path} is missing. Restore it, or list its subject under data.exclude_subjects.")
+        raise InputError(f"{path} is missing. Restore it, or use preprocess.exclude.subjects.")
 
 
 @contextmanager

@@ -40,8 +40,6 @@ class Data(Section):
     """The BIDS task. Needed if there are several."""
     subjects: Values | None = None
     """The subjects to analyse. Default: all."""
-    exclude_subjects: Listed[str] = []
-    """Subjects to leave out."""
     sessions: Values | None = None
     """The sessions to analyse, in the order recorded. Default: all."""
     runs: Values | None = None
@@ -60,7 +58,7 @@ class Data(Section):
         return self
 
     def for_subject(self, subject: str) -> Self:
-        return self.model_copy(update={"subjects": None, "exclude_subjects": []})
+        return self.model_copy(update={"subjects": None})
 
     def files(self, subject: str | None) -> list[Path]:
         return discovery.subject_files(self, subject) if subject else []

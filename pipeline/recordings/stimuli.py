@@ -6,17 +6,18 @@ import mne
 import numpy as np
 import pandas as pd
 
-from pipeline.errors import InputError, suggest
+from pipeline.errors import InputError
 from pipeline.limits import MAX_TRIALS
 from pipeline.recordings import listings
 from pipeline.recordings.cleaned import link_epochs
 from pipeline.recordings.discovery import Recording
-from pipeline.recordings.listings import IGNORED, LOGGED, ONSET, Listing, presented
+from pipeline.recordings.listings import IGNORED, Listing, presented
 from pipeline.recordings.lookalikes import check_unmapped
 from pipeline.recordings.pairing import pair_with_log, true_onsets
 from pipeline.recordings.patterns import bare
+from pipeline.recordings.runs import run_labels, split_runs
 from pipeline.recordings.settings import Events
-from pipeline.recordings.values import listing, meanings, plain
+from pipeline.recordings.values import listing
 
 _RESERVED = (
     "run",
@@ -38,8 +39,8 @@ _BOUNCE_S = 0.008
 class Stimuli:
     table: pd.DataFrame
     """A row for each stimulus: segment (the run within this file, from 0), onset (s from the first stored
-    sample, or NaN), stimulus, reason (why it can have no epoch, or ""), for cleaned epochs also epoch (from 0,
-    or -1), and then the other columns of the events or log as text."""
+    sample, or NaN), stimulus, reason (why it can have no epoch, or ""), for cleaned epochs also epoch
+    (from 0, or -1), and then the other columns of the events or log as text."""
     notes: list[str]
     """What was discarded, ignored or merged."""
 
@@ -50,30 +51,26 @@ def read_stimuli(recording: Recording, signal: mne.io.BaseRaw | mne.BaseEpochs, 
         return _from_epochs(recording, signal, events)
     found = _tidy(listings.choose(recording, signal, events), events, signal.info["sfreq"])
     notes = found.notes + check_unmapped(found, events)
-    rows = presented(found, events)
+    described, rows = found, _timed_stimuli(found, events)
     if events.onset_marker:
-        # Ignored stimuli have onset markers too.
-        coded = found.rows[found.rows["meaning"].isin([*events.stimuli, LOGGED, IGNORED])]
-        markers = found.rows[found.rows["meaning"] == ONSET].dropna(subset="onset")
-        onsets, more = true_onsets(coded, markers, found.source)
-        rows, notes = coded.assign(onset=onsets).loc[rows.index], notes + more
-    described, rows = found, rows.assign(time=rows["onset"])
+        onsets, more = true_onsets(found, events)
+        rows, notes = rows.assign(time=onsets), notes + more
     if events.log:
         described = _read_list(recording, events)
-        notes += _untimed_notes(described, events)
+        notes += [f"In the log: {note}" for note in check_unmapped(described, events)]
         rows = pair_with_log(described, rows, found.source, events)
-    time = rows["time"].to_numpy()
+    time = np.rint(rows["time"].to_numpy() * signal.info["sfreq"]) / signal.info["sfreq"]
     n_late = np.count_nonzero(time > signal.duration)
     if n_late > len(time) / 2 or np.isnan(time).all():
         raise InputError(
-            f"{found.source}: {n_late + np.isnan(time).sum()} of {len(time)} stimuli have no onset within the "
+            f"{found.source}: {n_late + np.isnan(time).sum()} of {len(time)} stimuli have no onset in the "
             f"{signal.duration:.1f} s of {recording.path.name}. Onsets must be in seconds from its start; "
             "if they are, the recording is truncated."
         )
     if n_lost := np.isnan(time).sum():
         notes.append(f"{n_lost} stimuli have no onset. They keep their place in the sequence.")
     own = {"onset": time + events.delay_s, "reason": np.where(np.isnan(time), "no onset", "")}
-    return _assemble(rows, own, _segments(rows, described, found, events), described, notes)
+    return _assemble(rows, own, split_runs(rows, described, found, events), described, notes)
 
 
 def _from_epochs(recording: Recording, epochs: mne.BaseEpochs, events: Events) -> Stimuli:
@@ -84,14 +81,20 @@ def _from_epochs(recording: Recording, epochs: mne.BaseEpochs, events: Events) -
         )
     found = _read_list(recording, events)
     notes = check_unmapped(found, events)
-    rows = presented(found, events).assign(time=found.rows["onset"])
+    rows = _timed_stimuli(found, events)
     epoch = link_epochs(recording.path, epochs, found, events)[rows.index].to_numpy()
     own = {
         "onset": rows["time"].to_numpy(),
         "reason": np.where(epoch < 0, "dropped in cleaning", ""),
         "epoch": epoch,
     }
-    return _assemble(rows, own, _segments(rows, found, found, events), found, notes)
+    return _assemble(rows, own, split_runs(rows, found, found, events), found, notes)
+
+
+def _timed_stimuli(found: Listing, events: Events) -> pd.DataFrame:
+    """The stimuli, with the columns that outlast pairing: their event's row and time, and their own time."""
+    rows = presented(found, events)
+    return rows.assign(event=rows.index, code_time=rows["onset"], time=rows["onset"])
 
 
 def _read_list(recording: Recording, events: Events) -> Listing:
@@ -109,17 +112,13 @@ def _read_list(recording: Recording, events: Events) -> Listing:
     unlogged = events.model_copy(update={"log_triggers": []})
     found = max((table.labelled(unlogged) for table in tables), key=lambda t: len(presented(t, events)))
     if recording.run and "{run}" not in str(pattern) and events.run_column:
-        ours = _run_column(found, events).map(bare) == bare(recording.run)
+        ours = run_labels(found, events).map(bare) == bare(recording.run)
         found = replace(found, rows=found.rows[ours]) if ours.any() else found
     if presented(found, events).empty:
         raise InputError(
-            f"{found.source}: no row has a value of events.stimuli. Values found: {listing(found.rows['value'])}."
+            f"{found.source}: nothing matches events.stimuli. Found: {listing(found.rows['value'])}."
         )
     return found
-
-
-def _untimed_notes(log: Listing, events: Events) -> list[str]:
-    return [f"{note[:-1]}, in the log." for note in check_unmapped(log, events)]
 
 
 def _tidy(found: Listing, events: Events, sfreq: float) -> Listing:
@@ -150,57 +149,6 @@ def _tidy(found: Listing, events: Events, sfreq: float) -> Listing:
         doubled[lost.index] = np.arange(len(lost)) % n_copies > 0
     notes = [f"Merged events written twice: {listing(rows['value'][doubled])}."] * bool(doubled.any())
     return replace(found, rows=rows[~doubled], notes=found.notes + notes)
-
-
-def _run_column(found: Listing, events: Events) -> pd.Series:
-    cells = found.column(str(events.run_column))
-    if cells is None:
-        raise InputError(
-            f"events.run_column is not in {found.source}. {suggest(events.run_column, found.columns)}"
-        )
-    # A label may be written on its run's first row only.
-    return cells.mask(cells.isin(["", "n/a"])).ffill().fillna("").map(plain)
-
-
-def _segments(rows: pd.DataFrame, described: Listing, timed: Listing, events: Events) -> np.ndarray:
-    """Each stimulus's run within the file."""
-    labels = [rows["part"]]
-    if events.run_column:
-        labels.append(_run_column(described, events)[rows.index])
-    if events.run_marker:
-        values = meanings(timed.rows["value"], dict.fromkeys(events.run_marker, ""), timed.source)
-        is_marker = timed.rows["value"].isin(values)
-        if not values:
-            raise InputError(
-                f"{timed.source} has no value of events.run_marker. Values found: {listing(timed.rows['value'])}."
-            )
-        if described is timed:
-            marker_times = timed.rows["onset"][is_marker]
-            tied = rows["onset"].isin(marker_times.dropna()) & ~is_marker[rows.index]
-            passed = is_marker.cumsum()[rows.index]
-            # A marker on a stimulus's own sample opens that stimulus's run, whichever is listed first.
-            last = passed.index[tied & rows["part"].eq(0)]
-            passed[last] = np.searchsorted(marker_times.dropna(), rows["onset"][last], side="right")
-            labels.append(passed)
-        else:
-            times = np.sort(timed.rows["onset"][is_marker])
-            labels.append(pd.Series(np.searchsorted(times, rows["time"].ffill().fillna(0), side="right")))
-    starts = np.any([label.to_numpy()[1:] != label.to_numpy()[:-1] for label in labels], axis=0)
-    if events.run_pause_s:
-        if rows["time"].isna().all():
-            raise InputError(f"events.run_pause_s needs an `onset` column of seconds in {described.source}.")
-        # A stimulus without an onset fills its share of a gap, and is not the start of a pause.
-        pauses = (
-            np.diff(rows["time"].reset_index(drop=True).interpolate(limit_area="inside")) > events.run_pause_s
-        )
-        lost = rows["time"].isna().to_numpy()
-        if (unsure := pauses & (lost[1:] | lost[:-1])).any():
-            raise InputError(
-                f"{described.source}: a stimulus beside the pause at {rows['place'].iloc[unsure.argmax()]} has no "
-                "onset, so its run is unknown. Split the runs with events.run_marker or events.run_column."
-            )
-        starts |= pauses
-    return np.concatenate([[0], np.cumsum(starts)])
 
 
 def _assemble(

@@ -57,11 +57,7 @@ def decode(
     source: str = "",
 ) -> Triggers:
     """An event for each change to a code other than 0, up or down. `known` are the codes in the config."""
-    notes = []
-    resting = int(np.bitwise_and.reduce(levels)) & ~0xFF
-    if resting and not any(code & resting == resting for code in known):
-        levels = levels & ~resting
-        notes.append(f"The trigger channel rests at {resting}, which was taken off every code.")
+    levels, notes = _without_rest(levels, known)
     start = np.flatnonzero(np.diff(levels, prepend=-1))
     if len(start) > 10 * MAX_TRIALS:
         raise InputError(
@@ -81,6 +77,16 @@ def decode(
         )
     is_event = (code != 0) & ~echo
     return Triggers(start[is_event], code[is_event], notes)
+
+
+def _without_rest(levels: np.ndarray, known: Collection[int]) -> tuple[np.ndarray, list[str]]:
+    """Some ports rest with high lines on. A code may be typed with those or, as it was sent, without."""
+    rest = int(np.median(levels))
+    if rest == 0 or rest & 0xFF or rest in known:
+        return levels, []
+    if any(code & rest == rest for code in known):
+        return np.where(levels == rest, 0, levels), []
+    return levels & ~rest, [f"The trigger channel rests at {rest}, which was taken off every code."]
 
 
 def _neighbours(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

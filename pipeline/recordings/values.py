@@ -10,7 +10,7 @@ BAD_SPAN = re.compile(r"BAD$|(?i:bad[_ ])")
 BREAK = re.compile(r"boundary$|New Segment")
 """Markers of a join in the signal."""
 _HOUSEKEEPING = re.compile(
-    r"resp|button|key|press|click|r *\d+$|rt$|(in)?correct$|feedback|boundary|edge|bad[_ ]|new segment|sync"
+    r"resp|button|key(?!board)|press(?!ure)|r *\d+$|rt$|(in)?correct$|feedback|boundary|edge|bad[_ ]|new segment|sync"
     r"|status|ignore|(\w+[ _])?(start|end|stop|begin|pause|break)([ _].*)?$|recording|impedance|fixation",
     re.IGNORECASE,
 )
@@ -24,7 +24,7 @@ def plain(value: str) -> str:
 
 
 def short(value: str) -> str:
-    """A value as people say it: `Stimulus/S 11`, `S 11` and `11` are alike, and so are upper and lower case."""
+    """A value as people say it: `Stimulus/S 11`, `S 11` and `11` are alike, in any letter case."""
     value = re.sub(r"^(stimulus|comment|event)/|^response/(?=r *\d+$)", "", plain(value).casefold())
     code = re.fullmatch(r"([sr]) *0*(\d+)", value)
     return f"{code[1]}{code[2]}".removeprefix("s") if code else plain(value)

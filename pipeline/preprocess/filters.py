@@ -19,12 +19,12 @@ class Filter(NamedTuple):
     padding: int
 
 
-def applied_lowpass(settings: Preprocess, rate: float) -> float | None:
+def _applied_lowpass(settings: Preprocess, rate: float) -> float | None:
     """The low-pass edge, unless the sampling rate already sets a lower one."""
     return settings.lowpass_hz if settings.lowpass_hz and settings.lowpass_hz < rate / 2 else None
 
 
-def applied_notches(settings: Preprocess, rate: float) -> list[float]:
+def _applied_notches(settings: Preprocess, rate: float) -> list[float]:
     """The notches that the sampling rate can hold."""
     return [hz for hz in settings.notch_hz if hz + _NOTCH_WIDTH_HZ / 2 < rate / 2]
 
@@ -36,15 +36,23 @@ def design_filter(settings: Preprocess, rate: float) -> Filter | None:
             f"preprocess.highpass_hz is {settings.highpass_hz:g}, but must be under {rate / 2:g}, half of "
             "the sampling rate."
         )
-    bands = [(settings.highpass_hz, applied_lowpass(settings, rate))]
+    bands = [(settings.highpass_hz, _applied_lowpass(settings, rate))]
     designs = [mne.filter.create_filter(None, rate, *band, method="iir") for band in bands if any(band)]
-    for hz in applied_notches(settings, rate):
+    for hz in _applied_notches(settings, rate):
         edges = [hz - _NOTCH_WIDTH_HZ / 2, hz + _NOTCH_WIDTH_HZ / 2]
         butterworth = {"order": 2, "ftype": "butter", "output": "sos"}
         designs.append(mne.filter.construct_iir_filter(butterworth, edges, None, rate, "bandstop"))
     if not designs:
         return None
     return Filter(np.vstack([part["sos"] for part in designs]), max(part["padlen"] for part in designs))
+
+
+def describe_filter(settings: Preprocess, rate: float) -> str:
+    """The filters that apply at this rate, for a methods section."""
+    edges = {"high-pass": settings.highpass_hz, "low-pass": _applied_lowpass(settings, rate)}
+    parts = [f"{hz:g} Hz {kind}" for kind, hz in edges.items() if hz]
+    parts += [f"{hz:g} Hz notch" for hz in _applied_notches(settings, rate)]
+    return f"fourth-order Butterworth filters run both ways ({', '.join(parts)})" if parts else "no filter"
 
 
 def filter_channel(samples: np.ndarray, usable: np.ndarray, design: Filter | None) -> np.ndarray:

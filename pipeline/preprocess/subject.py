@@ -13,7 +13,7 @@ from pipeline.errors import InputError
 from pipeline.preprocess.channels import check_named_channels
 from pipeline.preprocess.cleaning import Cleaner, baseline_samples, correct_blinks
 from pipeline.preprocess.cutting import Cut, cut_cleaned, cut_raw, epoch_times
-from pipeline.preprocess.filters import applied_lowpass, applied_notches
+from pipeline.preprocess.filters import describe_filter
 from pipeline.preprocess.positions import Cap, find_cap
 from pipeline.preprocess.rejection import exclusion_reason, listed_bad_trials
 from pipeline.preprocess.scratch import Scratch
@@ -86,9 +86,10 @@ def preprocess_subject(
         evoked=evoked,
         spans=spans,
         limits=limits,
-        notes=notes + _signal_notes(sources, settings, rate),
+        notes=notes,
         subject=subject,
         rate_hz=rate,
+        filters=describe_filter(settings, rate),
         **({"excluded": excluded} if excluded else {}),
     )
 
@@ -158,19 +159,3 @@ def _write_epochs(path: Path, cleaner: Cleaner, table: pd.DataFrame, time: np.nd
                 total += values.sum(axis=0)
                 count += len(values)
     return total / count
-
-
-def _signal_notes(sources: Sequence[Source], settings: Preprocess, rate: float) -> list[str]:
-    """Where the settings could not be applied as they stand."""
-    recorded = sorted({source.signal.info["sfreq"] for source in sources})
-    notes = []
-    if any(source.cleaned for source in sources):
-        notes.append("Cleaned epochs keep their own reference, filters, times, baseline and rejection.")
-    if all(source.cleaned for source in sources):
-        return notes
-    if len(recorded) > 1:
-        notes.append(f"Recorded at {', '.join(f'{hz:g}' for hz in recorded)} Hz; all now at {rate:g} Hz.")
-    if settings.lowpass_hz and not applied_lowpass(settings, rate):
-        notes.append(f"No {settings.lowpass_hz:g} Hz low-pass: at {rate:g} Hz the signal ends below it.")
-    skipped = sorted(set(settings.notch_hz) - set(applied_notches(settings, rate)))
-    return notes + [f"No {hz:g} Hz notch: at {rate:g} Hz the signal ends below it." for hz in skipped]

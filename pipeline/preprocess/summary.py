@@ -75,6 +75,11 @@ def write_quality(
         variables["blink_before"] = (("channel", "blink_time"), correction.average)
         variables["blink_after"] = (("channel", "blink_time"), correction.average - removed)
         coords["blink_time"] = ("blink_time", BLINK_TIME)
+    if any(source.cleaned for source in sources):
+        notes = [*notes, "Cleaned epochs keep their own reference, filters, times, baseline and rejection."]
+    if len(rates := sorted({source.signal.info["sfreq"] for source in sources})) > 1:
+        notes = [*notes, f"Recorded at {' and '.join(f'{hz:g}' for hz in rates)} Hz."]
+    measured = [mixing.measured for mixing in cleaner.layout.mixings if not isinstance(mixing, str)]
     storage.write(
         path,
         variables,
@@ -84,6 +89,7 @@ def write_quality(
         blinks=correction.summary,
         reference=cleaner.layout.reference,
         positions=cap.origin,
+        n_interpolated=int(np.sum(~np.all(measured, axis=0))),
         cleaned=int(all(source.cleaned for source in sources)),
         **attrs,
     )

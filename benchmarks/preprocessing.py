@@ -1,0 +1,84 @@
+"""A simulated BioSemi recording to epochs, beside the quickest plain MNE recipe."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import mne
+import numpy as np
+
+from benchmarks.timing import Row, best_time
+from pipeline.preprocess.settings import Preprocess
+from pipeline.preprocess.subject import preprocess_subject
+from pipeline.recordings.settings import Data, Events
+
+THREADS = int(os.environ.get("OMP_NUM_THREADS") or os.cpu_count() or 1)
+
+
+def write_bdf(path: Path, *, names: list[str], rate: int, seconds: int) -> None:
+    """Noise with offsets of millivolts, a blink every 4 s and a stimulus every 0.65 s, a second at a time."""
+    rng, n = np.random.default_rng(0), len(names) + 1
+    fields = [(16, [*names, "Status"]), (80, [""] * n), (8, ["uV"] * n)]
+    fields += [(8, [bound] * n) for bound in (-262144, 262143, -8388608, 8388607)]
+    fields += [(80, [""] * n), (8, [rate] * n), (32, [""] * n)]
+    header = f"BIOSEMI{'':160}01.01.2000.00.00{256 * (n + 1):<8}{'24BIT':44}{seconds:<8}{1:<8}{n:<4}"
+    header += "".join(f"{value:<{width}}" for width, values in fields for value in values)
+    status = np.zeros(seconds * rate, np.int32)
+    onsets = (np.arange(2, seconds - 2, 0.65) * rate).astype(int)
+    status[onsets[:, None] + np.arange(8)] = rng.integers(1, 3, (len(onsets), 1))
+    noise = rng.normal(0, 15, (n - 1, 8 * rate)) + rng.normal(0, 5000, (n - 1, 1))
+    blink = np.outer([name.startswith(("Fp", "AF")) for name in names], 150 * np.hanning(rate) ** 12)
+    with path.open("wb") as file:
+        file.write(b"\xff" + header.encode())
+        for second, start in enumerate(rng.integers(0, 7 * rate, seconds)):
+            microvolts = noise[:, start : start + rate] + blink * (second % 4 == 0)
+            record = np.vstack([32 * microvolts, status[second * rate : (second + 1) * rate]]).astype("<i4")
+            file.write(record.reshape(-1, 1).view(np.uint8)[:, :3].tobytes())
+
+
+def ours(path: Path) -> None:
+    """The whole job at its defaults: also bad channels, blinks, the trial table and writing the files."""
+    preprocess_subject(
+        subject="01",
+        data=Data.model_validate({"files": path.with_name("{subject}.bdf")}),
+        events=Events(stimuli={"low": ["1"], "high": ["2"]}),
+        preprocess=Preprocess(),
+        trials=path.with_name("trials.tsv"),
+        epochs=path.with_name("epochs.nc"),
+        quality=path.with_name("quality.nc"),
+        threads=THREADS,
+    )
+
+
+def plain_mne(path: Path, n_jobs: int = 1) -> None:
+    """Polyphase resampling, then an IIR filter; nothing is written."""
+    with mne.use_log_level("error"):
+        raw = mne.io.read_raw_bdf(path, preload=True)
+        events = mne.find_events(raw)
+        raw.pick("eeg")
+        if raw.info["sfreq"] > 512:
+            raw, events = raw.resample(512, method="polyphase", events=events, n_jobs=n_jobs)
+        raw.filter(0.1, 45, method="iir", n_jobs=n_jobs).set_eeg_reference("average")
+        mne.Epochs(raw, events, None, -0.1, 0.6, (-0.1, -0.005), reject={"eeg": 500e-6}, preload=True)
+
+
+def measure() -> Iterator[Row]:
+    cap = mne.channels.make_standard_montage("biosemi64").ch_names
+    cases = [
+        (cap, 2048, 600),
+        (cap, 1000, 300),
+        ([f"E{number}" for number in range(256)], 512, 120),
+        (["TP9", "AF7", "AF8", "TP10"], 256, 135),
+    ]
+    for names, rate, seconds in cases:
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "01.bdf")
+            write_bdf(path, names=names, rate=rate, seconds=seconds)
+            yield Row(
+                f"BDF to epochs: {seconds} s, {len(names)} channels, {rate} Hz",
+                best_time(partial(ours, path), repeats=3),
+                "MNE: polyphase resampling, then IIR",
+                min(best_time(partial(plain_mne, path, n), repeats=2, warm_up=False) for n in {1, THREADS}),
+            )

@@ -15,10 +15,10 @@ from pipeline.report.saving import SavedPlate
 
 
 class Table(NamedTuple):
-    """A headed table, shown without its index."""
+    """A headed table, shown without its index, or a sentence in its place."""
 
     title: str
-    rows: pd.DataFrame
+    rows: pd.DataFrame | str
 
 
 class Chapter(NamedTuple):

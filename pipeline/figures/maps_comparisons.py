@@ -1,0 +1,103 @@
+"""Comparisons as channel-by-time maps (the paper's Figs 10A-C, S4 and S6), and as a chart of regions."""
+
+import textwrap
+from string import ascii_uppercase
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from matplotlib.colors import to_rgba_array
+from matplotlib.patches import Patch
+
+from pipeline.figures import style
+from pipeline.figures.maps_grid import Grid, tidy
+from pipeline.figures.maps_space import Space, measure, title
+from pipeline.figures.plate import Drawing
+
+PALE = 0.3
+"""Opacity of an option that leads, with certainty, where nothing is reported."""
+_SYMBOLS = {"exceedance": "φ", "protected_exceedance": "protected φ", "expected_frequency": "⟨r⟩"}
+
+
+def _rule(comparison: xr.Dataset) -> str:
+    name = comparison.attrs["measure"]
+    symbol = _SYMBOLS.get(name, "P")
+    scope = ", these subjects only" if name == "fixed_effects" else ""
+    return f"{symbol} > {comparison.attrs['threshold']:g}{scope}"
+
+
+def draw_overview(space: Space) -> Drawing:
+    """A panel for each comparison: the reported option in full colour, and otherwise the leader, pale."""
+    grid = Grid(space.summary)
+    figure, panels = grid.panels(len(space.comparisons), extra=0.5)
+    tables = []
+    for index, (axes, (name, found)) in enumerate(zip(panels, space.comparisons.items(), strict=True)):
+        options, winner = found.option.values.tolist(), found.winner.values
+        colours, lead = space.colours(options), found.probability.max("option")
+        reported = space.winners(name) != ""
+        chance = 1 / len(options)
+        opacity = np.where(reported, 1, PALE * np.maximum(lead.values - chance, 0) / (1 - chance))
+        if "null" in options:
+            opacity[winner == options.index("null")] = 0
+        grid.image(axes, np.clip(1 - opacity[..., None] * (1 - to_rgba_array(colours)[winner, :3]), 0, 1))
+        style.panel(axes, ascii_uppercase[index % 26], title(name))
+        handles = [
+            Patch(fc="white" if option == "null" else colour, ec=colour, label=space.label(option))
+            for option, colour in zip(options, colours, strict=True)
+        ]
+        legend = axes.legend(
+            handles=handles,
+            title=_rule(found) + ("" if reported.any() else "\nnothing passes: pale is ungated"),
+            title_fontsize=6,
+            loc="upper center",
+            bbox_to_anchor=(0.5, 0),
+            borderaxespad=3.6,
+            ncols=3 if sum(len(handle.get_label()) for handle in handles) < 15 else 1 + (len(panels) < 3),
+            columnspacing=0.8,
+            handlelength=0.8,
+            handletextpad=0.4,
+        )
+        legend.get_title().set_multialignment("center")
+        leader = lead.copy(data=np.array(options)[winner])
+        cells = {"leader": leader, "probability": lead, "reported": lead.copy(data=reported)}
+        tables.append(tidy(cells, ["channel", "time"]).assign(comparison=name))
+    return Drawing(figure, pd.concat(tables).set_index("comparison").reset_index())
+
+
+def draw_comparison(space: Space, name: str) -> Drawing:
+    """Every option's probability without a threshold, outlined where it is reported."""
+    found, grid = space.comparisons[name], Grid(space.summary)
+    figure, panels = grid.panels(found.sizes["option"])
+    reported = found.probability.copy(data=found.option.values[:, None, None] == space.winners(name))
+    for index, (axes, option) in enumerate(zip(panels, found.option.values, strict=True)):
+        image = grid.image(axes, found.probability.values[index], vmin=0, vmax=1, cmap=style.PROBABILITY)
+        grid.outline(axes, reported.values[index])
+        axes.set_title(space.label(option))
+    bar = figure.colorbar(image, ax=panels, fraction=0.03, pad=0.015, aspect=30)
+    bar.set_label(textwrap.fill(measure(found).capitalize(), 26))
+    bar.ax.axhline(found.attrs["threshold"], color="black", lw=0.6)
+    cells = {"probability": found.probability, "reported": reported}
+    return Drawing(figure, tidy(cells, ["option", "channel", "time"]))
+
+
+def draw_regions(space: Space) -> Drawing:
+    """A row for each region and a column for each option, in blocks by comparison."""
+    rows, count = np.arange(len(space.channels)), len(space.comparisons)
+    figure = style.new_figure(-(-count // 4) * (1.2 + 0.25 * len(rows)))
+    tables = []
+    for index, (name, found) in enumerate(space.comparisons.items()):
+        axes = figure.add_subplot(-(-count // 4), min(count, 4), index + 1)
+        options, probability = found.option.values, found.probability.isel(time=0, drop=True)
+        reported = probability.copy(data=options[:, None] == space.winners(name)[:, 0])
+        axes.imshow(probability.T, vmin=0, vmax=1, cmap=style.PROBABILITY, aspect="auto")
+        for (option, region), value in np.ndenumerate(probability.values):
+            box = {"fc": "white", "lw": 0.8, "pad": 1.5} if reported.values[option, region] else None
+            text = f"{value:.3f}"
+            axes.text(option, region, text, ha="center", va="center", size=6, bbox=box)
+        axes.set_xticks(range(len(options)), map(space.label, options), rotation=30, ha="right")
+        axes.set_yticks(*((rows, space.channels) if index % 4 == 0 else ([], [])))
+        axes.set(title=title(name), xlabel=_rule(found))
+        axes.spines[:].set_visible(False)
+        table = tidy({"probability": probability, "reported": reported}, ["option", "channel"])
+        tables.append(table.rename(columns={"channel": "region"}).assign(comparison=name))
+    return Drawing(figure, pd.concat(tables).set_index("comparison").reset_index())

@@ -1,0 +1,126 @@
+"use strict";
+// The scalp map and time course. Names reach the page only through textContent.
+(() => {
+  const byId = (id) => document.getElementById(id);
+  const { channels, times, patches, centres, outline, bottom, labelled, layers, start } =
+    JSON.parse(byId("explorer-data").textContent);
+  const [layerMenu, channelMenu, slider, head, course] = ["layer", "channel", "time", "head", "course"].map(byId);
+  const STEPS = 65535;
+  const PLOT = { left: 52, right: 548, top: 28, bottom: 256 };
+
+  function add(parent, tag, attributes = {}, text = "") {
+    const node = parent.appendChild(document.createElementNS(parent.namespaceURI, tag));
+    for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
+    node.textContent = text;
+    return node;
+  }
+  const bytes = (text) => Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0));
+  const points = (line) => line.map(([x, y]) => `${x},${-y}`).join(" ");
+  const signed = (text) => String(text).replace("-", "−");
+
+  // Values are little-endian 16-bit steps from `low` to `high`, as (series, channel, time).
+  for (const layer of layers) {
+    const steps = new DataView(bytes(layer.values).buffer);
+    const shown = bytes(layer.shown);
+    layer.value = (series, channel, time) => {
+      const step = steps.getUint16(2 * ((series * channels.length + channel) * times.length + time), true);
+      return layer.low + (step * (layer.high - layer.low)) / STEPS;
+    };
+    layer.isShown = (channel, time) => shown[channel * times.length + time] === 1;
+  }
+  const state = () => [layers[layerMenu.value], Number(channelMenu.value), Number(slider.value)];
+  const x = (ms) => PLOT.left + ((PLOT.right - PLOT.left) * (ms - times[0])) / (times.at(-1) - times[0] || 1);
+
+  function ticks(low, high) {
+    const power = 10 ** Math.floor(Math.log10((high - low || 1) / 7));
+    const step = [1, 2, 5, 10].map((size) => size * power).find((size) => (high - low) / size <= 7);
+    const found = [];
+    for (let index = Math.ceil(low / step); index * step <= high + 1e-9; index++) {
+      found.push(Number((index * step).toPrecision(6)));
+    }
+    return found;
+  }
+
+  function drawHead() {
+    const [layer, chosen, time] = state();
+    cells.forEach((cell, channel) => {
+      const values = layer.series.map((_, series) => layer.value(series, channel, time));
+      const best = Math.max(...values);
+      const strength = Math.max(0, (best - layer.blank) / (layer.high - layer.blank));
+      cell.setAttribute("fill", layer.colours[values.indexOf(best)]);
+      cell.setAttribute("fill-opacity", layer.isShown(channel, time) ? 1 : layer.pale * strength);
+    });
+    ring.setAttribute("points", points(patches[chosen]));
+  }
+
+  function drawCourse() {
+    const [layer, channel, time] = state();
+    const y = (value) => PLOT.bottom - ((PLOT.bottom - PLOT.top) * (value - layer.low)) / (layer.high - layer.low);
+    const line = (x1, y1, x2, y2, kind) => add(course, "line", { x1, y1, x2, y2, class: kind });
+    const width = (PLOT.right - PLOT.left) / Math.max(times.length - 1, 1);
+    course.replaceChildren();
+    times.forEach((ms, index) => {
+      if (!layer.isShown(channel, index)) return;
+      add(course, "rect", { x: x(ms) - width / 2, y: PLOT.top, width, height: PLOT.bottom - PLOT.top });
+    });
+    for (const value of ticks(layer.low, layer.high)) {
+      line(PLOT.left, y(value), PLOT.right, y(value), "grid");
+      add(course, "text", { x: PLOT.left - 8, y: y(value) + 4, "text-anchor": "end" }, signed(value));
+    }
+    for (const ms of ticks(times[0], times.at(-1))) {
+      line(x(ms), PLOT.bottom, x(ms), PLOT.bottom + 5, "axis");
+      add(course, "text", { x: x(ms), y: PLOT.bottom + 19, "text-anchor": "middle" }, signed(ms));
+    }
+    line(PLOT.left, PLOT.bottom, PLOT.right, PLOT.bottom, "axis");
+    if (layer.threshold !== null) line(PLOT.left, y(layer.threshold), PLOT.right, y(layer.threshold), "threshold");
+    add(course, "text", { x: (PLOT.left + PLOT.right) / 2, y: 296, "text-anchor": "middle" }, "Time (ms)");
+    add(course, "text", { x: PLOT.left, y: 14, class: "title" }, `${channels[channel]}: ${layer.measure}`);
+    line(x(times[time]), PLOT.top, x(times[time]), PLOT.bottom, "cursor");
+
+    byId("legend").replaceChildren();
+    layer.series.forEach((name, series) => {
+      const values = times.map((_, index) => layer.value(series, channel, index));
+      const steps = values.map((value, index) => `${index ? "L" : "M"}${x(times[index])},${y(value)}`);
+      add(course, "path", { d: steps.join(""), stroke: layer.colours[series] });
+      const entry = add(byId("legend"), "span");
+      add(entry, "i", { style: `background: ${layer.colours[series]}` });
+      entry.append(name);
+      add(entry, "b", {}, signed(values[time].toFixed(layer.decimals)));
+    });
+  }
+
+  function draw() {
+    const [layer, , time] = state();
+    byId("now").textContent = `${signed(Math.round(times[time]))} ms`;
+    slider.setAttribute("aria-valuetext", byId("now").textContent);
+    byId("about").textContent = layer.about;
+    drawHead();
+    drawCourse();
+  }
+
+  head.setAttribute("viewBox", `-1.16 -1.2 2.32 ${1.26 - bottom}`);
+  for (const part of outline) add(head, "polyline", { points: points(part) });
+  const cells = channels.map((name, channel) => {
+    add(channelMenu, "option", { value: channel }, name);
+    const cell = add(head, "polygon", { points: points(patches[channel]), class: "cell" });
+    add(cell, "title", {}, name);
+    cell.addEventListener("click", () => {
+      channelMenu.value = channel;
+      draw();
+    });
+    return cell;
+  });
+  const ring = add(head, "polygon", { class: "ring" });
+  if (labelled) centres.forEach(([x, y], channel) => add(head, "text", { x, y: 0.02 - y }, channels[channel]));
+  course.addEventListener("click", (event) => {
+    const at = new DOMPoint(event.clientX, event.clientY).matrixTransform(course.getScreenCTM().inverse());
+    const gaps = times.map((ms) => Math.abs(x(ms) - at.x));
+    slider.value = gaps.indexOf(Math.min(...gaps));
+    draw();
+  });
+  layers.forEach((layer, index) => add(layerMenu, "option", { value: index }, layer.name));
+  slider.max = times.length - 1;
+  [layerMenu.value, channelMenu.value, slider.value] = start;
+  for (const control of [layerMenu, channelMenu, slider]) control.addEventListener("input", draw);
+  draw();
+})();

@@ -67,7 +67,7 @@ def require_seed(seed: int) -> None:
 
 
 def log_option_means(log_values: np.ndarray, options: Partition) -> np.ndarray:
-    """The log of the mean of exp(`log_values`) over each option's models: (..., n_models) to (..., n_options)."""
+    """log(mean(exp)) over each option's models: (..., n_models) to (..., n_options)."""
     parts = [log_values[..., options.index == option] for option in range(len(options.labels))]
     return np.stack(
         [np.logaddexp.reduce(p, axis=-1, dtype=float) - np.log(p.shape[-1]) for p in parts], axis=-1

@@ -7,7 +7,7 @@ from typing import Literal, get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bms import _gibbs, _variational
+from bms import _chains, _variational
 from bms._batch import (
     Partition,
     checked_evidence,
@@ -57,7 +57,7 @@ def compare(
         One label for each model. The options are the labels in order of first appearance, or else the models.
     method
         "posterior" is exact for small problems and samples larger ones, until the standard error is under
-        0.008 (0.004 at an exceedance of 0.95, 0.002 at 0.99) or a million sweeps are spent. "variational" is
+        0.012 (0.004 at an exceedance of 0.95, 0.002 at 0.99) or 400,000 sweeps are spent. "variational" is
         SPM's approximation, which is overconfident on weak evidence and is not valid for families.
     seed
         Fixes the result, whatever the number of threads and the other cells in the batch.
@@ -88,7 +88,7 @@ def posterior_solver(n_subjects: int, options: Partition, seed: int) -> Callable
         rows = from_prior(likelihood)
         strong = np.isnan(rows[:, 0])
         if strong.any():
-            rows[strong] = _gibbs.sample(likelihood[strong], options, seed)
+            rows[strong] = _chains.sample(likelihood[strong], options, seed)
         return rows
 
     return solve

@@ -13,6 +13,9 @@ from scipy.special import gammainc, gammaln, roots_legendre
 from bms._compile import kernel
 from bms._lanes import LANES, lane_sum, load, spread
 
+# The standard error of an expected frequency at which sampling may stop.
+FREQUENCY_ERROR = 0.008
+
 
 def exceedance_ceiling(n_subjects: int, n_options: int) -> float:
     """The highest exceedance that a group can give: that of an option which every subject certainly uses."""
@@ -25,8 +28,8 @@ def exceedance_ceiling(n_subjects: int, n_options: int) -> float:
 
 
 def allowed_error(probability: np.ndarray) -> np.ndarray:
-    """The standard error at which sampling stops: 0.008 at 0.5, 0.004 at 0.95 and 0.002 at 0.99."""
-    return 0.0005 + 0.015 * np.sqrt(np.abs(probability * (1 - probability)))
+    """The standard error at which sampling stops: 0.012, falling to 0.004 at 0.95 and 0.0016 at 0.99."""
+    return np.minimum(0.001 + 0.06 * np.minimum(probability, 1 - probability), 0.012)
 
 
 @lru_cache(maxsize=16)
@@ -62,7 +65,7 @@ def add_summary(
 ) -> None:
     """For each row of `counts` (n, n_options), add to that of `sums` (n, 2 n_options + 1):
 
-    - each option's exceedance, the integral of pdf_k(x) prod_{l != k} cdf_l(x) for Gamma(1 + count) variables;
+    - each option's exceedance: the integral of pdf_k prod_{l != k} cdf_l, for Gamma(1 + count) variables;
     - the counts themselves;
     - Dirichlet(u | 1 + counts) / Dirichlet(u | 1) at equal frequencies u.
     """

@@ -122,7 +122,7 @@ def _filter(likelihood: np.ndarray, offsets: np.ndarray) -> float:
 
     log E[sum_k likelihood[i, k] (1 + n_k) / (n_options + i)], n being the counts of the subjects before i.
 
-    The pairs of a particle and an option are resampled systematically, from `offsets` (n_subjects,) in [0, 1).
+    Pairs of a particle and an option are resampled systematically, from `offsets` (n_subjects,) in [0, 1).
     """
     n_subjects, n_options = likelihood.shape
     alpha, following = np.ones((PARTICLES, n_options)), np.ones((PARTICLES, n_options))

@@ -1,4 +1,4 @@
-"""Importance sampling from the prior: quick where the evidence is weak, which is where Gibbs sampling is slow.
+"""Importance sampling from the prior: quick wherever the evidence is weak, as in most cells of a map.
 
 Frequencies are drawn in strata: one for each option, in which that option leads, and a last one in which all
 options are equally frequent. With Z a stratum's mean likelihood, exceedance is an option's share of the
@@ -11,14 +11,16 @@ import numpy as np
 
 from bms._batch import Partition
 from bms._compile import kernel
-from bms._counts import allowed_error
+from bms._counts import FREQUENCY_ERROR, allowed_error
 from bms._lanes import LANES, aligned_zeros, lane_sum, load, spread, store, widen
 
 # Draws in each stratum, round by round.
 ROUNDS = (512, 512, 1024, 1024, 2048, 3072, 4096, 6144, 8192, 12288, 16384)
+# A cell that looks like needing more draws than this is quicker by Markov chains.
+MOST_DRAWS = 60_000
 MOST_STORED_VALUES = 2**24
-# Frequencies have a posterior standard deviation under 0.2 or so; this many draws bring it under 0.01.
-EFFECTIVE_DRAWS = 400
+# About the largest standard deviation that a frequency has within a stratum.
+FREQUENCY_SPREAD = 0.16
 NEGLIGIBLE = 1e-18
 
 
@@ -56,7 +58,7 @@ class ImportanceSampler:
                 rows, excess = _estimate(sums[:, cells])
                 done = excess.sum(axis=0) <= 1
                 needed = (excess * sums[:, cells, 0]).sum(axis=0)
-                going = ~done & (needed < 1.5 * sum(self._rounds))
+                going = ~done & (needed < MOST_DRAWS)
                 wanted = (excess >= excess.max(axis=0) / 4)[:, going]
             results[cells[done]] = rows[done]
             cells = cells[going]
@@ -91,7 +93,7 @@ class ImportanceSampler:
 
 
 def _estimate(sums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Result rows, and each stratum's part (n_strata, n_cells) of the error variance over what is allowed."""
+    """Result rows, and each stratum's part (n_strata, n_cells) of the worst error variance; 1 is allowed."""
     n, total, squares = np.moveaxis(sums[..., :3], -1, 0)
     mean = total / n
     inverse_draws = np.where(squares > 0, squares / total / total, 1)
@@ -103,16 +105,19 @@ def _estimate(sums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     frequency = (sums[:-1, :, 3:] / n[:-1, :, None]).sum(axis=0)
     risk = mean[-1] / (mean[-1] + evidence / len(exceedance))
 
-    # The delta method: parts[k, s] is what stratum s adds to the variance of option k's exceedance.
-    parts = (exceedance[:, None] * (np.eye(len(exceedance))[..., None] - exceedance)) ** 2 * variance[:-1]
-    risk_parts = (risk * (1 - risk)) ** 2 * variance * np.vstack([exceedance**2, np.ones_like(risk)])
-    error = np.sqrt(np.maximum(parts.sum(axis=1).max(axis=0), risk_parts.sum(axis=0)))
-    excess = risk_parts / allowed_error(risk) ** 2
-    for other in (
-        parts.max(axis=0) / allowed_error(exceedance.max(axis=0)) ** 2,
-        EFFECTIVE_DRAWS * exceedance**2 * inverse_draws[:-1],
-    ):
-        excess[:-1] = np.maximum(excess[:-1], other)
+    # parts[q, s] is what stratum s adds to the variance of quantity q (by the delta method): each option's
+    # exceedance, the risk, and the frequencies.
+    n_options = len(exceedance)
+    parts = np.zeros((n_options + 2, *mean.shape))
+    parts[:-2, :-1] = (exceedance[:, None] * (np.eye(n_options)[..., None] - exceedance)) ** 2 * variance[:-1]
+    parts[-2] = (risk * (1 - risk)) ** 2 * variance
+    parts[-2, :-1] *= exceedance**2
+    parts[-1, :-1] = (FREQUENCY_SPREAD * exceedance) ** 2 * inverse_draws[:-1]
+    error = np.sqrt(parts[:-1].sum(axis=1).max(axis=0))
+    parts[:-2] /= allowed_error(exceedance.max(axis=0)) ** 2
+    parts[-2] /= allowed_error(risk) ** 2
+    parts[-1] /= FREQUENCY_ERROR**2
+    excess = np.take_along_axis(parts, parts.sum(axis=1).argmax(axis=0)[None, None], axis=0)[0]
     return np.column_stack([exceedance.T, frequency / frequency.sum(axis=1)[:, None], risk, error]), excess
 
 
@@ -126,7 +131,7 @@ def _weigh(
     scratch: np.ndarray,
     sums: np.ndarray,
 ) -> None:
-    """sums[cell] += sum over draws of (1, w, w^2, *(w options)), with w = prod_i likelihood[cell, i] @ models.
+    """sums[cell] += sum over draws of (1, w, w^2, *(w options)); w = prod_i likelihood[cell, i] @ models.
 
     Each lane is a draw. Subjects go four at a time, so that a draw is loaded once for all four.
     """

@@ -1,8 +1,8 @@
 """A numba type for `LANES` numbers that are held in registers and worked on together.
 
 numba's own vectoriser keeps an inner loop's running values in memory. This type is LLVM's portable vector,
-which the compiler splits to suit any CPU. It supports +, -, *, and < and == (which give 1 or 0), with
-another vector or with a number, which takes the vector's precision.
+which the compiler splits to suit any CPU. It supports +, -, *, / and >, with the vector on the left and,
+on the right, another vector or a number, which takes the vector's precision.
 
 numba's cache does not notice changes to this file: after editing it, delete bms/__pycache__.
 """
@@ -21,7 +21,7 @@ LANES = 32
 
 
 class _Lanes(types.Type):
-    def __init__(self, dtype: types.Float) -> None:
+    def __init__(self, dtype: types.Type) -> None:
         self.dtype = dtype
         super().__init__(f"Lanes({dtype})")
 
@@ -71,6 +71,18 @@ def load(_: Any, array: Any, row: Any) -> Any:
 
 
 @intrinsic
+def load_at(_: Any, array: Any, start: Any) -> Any:
+    """`array.ravel()[start : start + LANES]`, likewise."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        first = builder.gep(context.make_array(array)(context, builder, arguments[0]).data, [arguments[1]])
+        vector = context.get_value_type(signature.return_type)
+        return builder.load(builder.bitcast(first, vector.as_pointer()), align=4)
+
+    return (_Lanes(array.dtype)(array, types.intp), generate) if array.layout == "C" else None
+
+
+@intrinsic
 def store(_: Any, array: Any, row: Any, value: Any) -> Any:
     """`array.reshape(-1, LANES)[row] = value`, likewise."""
 
@@ -115,17 +127,32 @@ def lane_sum(_: Any, lanes: Any) -> Any:
     return lanes.dtype(lanes), generate
 
 
+@intrinsic
+def where(_: Any, condition: Any, chosen: Any, otherwise: Any) -> Any:
+    """`numpy.where` for vectors."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.select(*arguments)
+
+    return chosen(condition, chosen, otherwise), generate
+
+
 def _define(function: Callable[..., Any], instruction: str) -> None:
     @type_callable(function)
     def result_type(_: Any) -> Any:
-        return lambda left, right: left if isinstance(left, _Lanes) else None
+        def of(left: Any, right: Any) -> Any:
+            if not isinstance(left, _Lanes):
+                return None
+            return _Lanes(types.boolean) if instruction == ">" else left
+
+        return of
 
     @lower_builtin(function, _Lanes, _Lanes)
     @lower_builtin(function, _Lanes, types.Number)
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         left, right = arguments[0], _as_lanes(context, builder, arguments[1], *signature.args[::-1])
-        if instruction in ("<", "=="):
-            return builder.uitofp(builder.fcmp_ordered(instruction, left, right), left.type)
+        if instruction == ">":
+            return builder.fcmp_ordered(instruction, left, right)
         return getattr(builder, instruction)(left, right, flags=["contract"])
 
 
@@ -134,5 +161,5 @@ _define(operator.iadd, "fadd")
 _define(operator.sub, "fsub")
 _define(operator.mul, "fmul")
 _define(operator.imul, "fmul")
-_define(operator.lt, "<")
-_define(operator.eq, "==")
+_define(operator.truediv, "fdiv")
+_define(operator.gt, ">")

@@ -1,12 +1,16 @@
 """The variational approximation of SPM's `spm_BMS` (Stephan et al. 2009; Rigoux et al. 2014)."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 from scipy.special import expit
 
 from bms._compile import kernel
 from bms._counts import add_summary, gamma_tables
+
+# The step in the square root of alpha at which interpolation moves an exceedance by under 1e-5.
+TABLE_STEP = 0.004
 
 
 def approximate(likelihood: np.ndarray) -> np.ndarray:
@@ -17,9 +21,23 @@ def approximate(likelihood: np.ndarray) -> np.ndarray:
     _iterate(by_model, alpha, gain, np.empty(n_models), np.empty(n_subjects))
     # Each alpha has a row of the tables to itself, and that row's number stands in for a count.
     rows, sums = np.arange(alpha.size).reshape(alpha.shape), np.zeros((n_cells, 2 * n_models + 1))
-    add_summary(rows, *gamma_tables(alpha.ravel(), n_subjects, n_models), np.zeros(alpha.size), sums)
+    add_summary(rows, *_interpolated_tables(alpha.ravel(), n_subjects, n_models), np.zeros(alpha.size), sums)
     shares = [values / values.sum(axis=1, keepdims=True) for values in (sums[:, :n_models], alpha)]
     return np.column_stack([*shares, expit(-gain), np.zeros(n_cells)])
+
+
+@lru_cache(maxsize=2)
+def _fine_tables(n_subjects: int, n_models: int) -> tuple[np.ndarray, np.ndarray]:
+    roots = np.arange(1, math.sqrt(1 + n_subjects) + 2 * TABLE_STEP, TABLE_STEP)
+    return gamma_tables(roots**2, n_subjects, n_models)
+
+
+def _interpolated_tables(alpha: np.ndarray, n_subjects: int, n_models: int) -> list[np.ndarray]:
+    """`gamma_tables` at `alpha`, without its many incomplete gamma functions."""
+    fraction, whole = np.modf((np.sqrt(alpha) - 1) / TABLE_STEP)
+    below, fraction = whole.astype(int), fraction[:, None]
+    tables = _fine_tables(n_subjects, n_models)
+    return [table[below] * (1 - fraction) + table[below + 1] * fraction for table in tables]
 
 
 @kernel()
@@ -38,7 +56,7 @@ def _exp_digamma(x: float) -> float:
 def _iterate(
     likelihood: np.ndarray, alpha: np.ndarray, gain: np.ndarray, weight: np.ndarray, mixed: np.ndarray
 ) -> None:
-    """Repeat g[k, i] ~ likelihood[k, i] exp(digamma(alpha[k])), alpha = 1 + sum_i g until it moves under 1e-3.
+    """Repeat g[k, i] ~ likelihood[k, i] exp(digamma(alpha[k])), alpha = 1 + sum_i g, to a step under 1e-3.
 
     `gain` becomes the free energy minus the log evidence of equal frequencies. The rest is scratch space.
     """

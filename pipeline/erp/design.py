@@ -33,7 +33,7 @@ class Glm:
 
     def __init__(self, cells: np.ndarray, factors: list[np.ndarray]) -> None:
         self.counts = cells.sum(axis=0)
-        used = cells.any(axis=1)
+        used = cells.sum(axis=1) > 0
         columns = [cells]
         for factor in factors:
             # Centred, so that a cell's mean is that of an average run.

@@ -147,7 +147,7 @@ def _waveforms(evoked: np.ndarray, grand: np.ndarray, grid: Grid, erp: Erp) -> s
 def _peaks(sample: OverSubjects | OverTrials, f: np.ndarray, significant: np.ndarray) -> storage.Variables:
     """The mismatch response's significant peaks, if it has any."""
     time = sample.grid.time
-    peaks = find_peaks(f.max(axis=0), time, significant.any(axis=0), most=MOST_PEAKS)
+    peaks = find_peaks(f.max(axis=0), time, significant.sum(axis=0) > 0, most=MOST_PEAKS)
     if not peaks:
         return {}
     start, top, end = np.array(peaks).T

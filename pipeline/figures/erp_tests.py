@@ -5,7 +5,7 @@ import pandas as pd
 import xarray as xr
 from matplotlib.axes import Axes
 
-from pipeline.figures.erp_waves import ROLE_COLOURS, span_label, time_axis
+from pipeline.figures.erp_waves import ROLE_COLOURS, length_ticks, span_label, time_axis
 from pipeline.figures.plate import Drawing
 from pipeline.figures.scalp import Scalp
 from pipeline.figures.style import INK, PALETTE, SEQUENTIAL, new_figure, panel
@@ -62,7 +62,7 @@ def draw_tests(erp: xr.Dataset) -> Drawing:
         panel(axes, "ABCD"[index], _TITLES[effect])
 
         head = figure.add_axes((left + 0.32, bottom + 0.18 / n_rows, 0.125, 0.62 / n_rows))
-        cell = own.sel(contrast=peak.contrast, time=peak.time)
+        cell = own.sel(contrast=peak.contrast.item(), time=peak.time.item())
         _head(head, scalp, cell.f_value.values, cell.p_value.values <= erp.alpha)
         place = f"{peak.channel.item()}, {1000 * peak.time.item():.0f} ms"
         head.set_title(f"{place}\n{describe_p(peak.p_value.item())}", loc="center", size=6.5)
@@ -133,6 +133,5 @@ def _trends(axes: Axes, peak: xr.Dataset) -> None:
             if significant:
                 axes.text(x[-1] + 0.25, line[-1], "*", color=colour, size=10, va="center")
     shown = lengths[peak.beta.notnull().any("role").values]
-    ticks = shown[:: -(1 + (len(shown) - 1) // 7)]
-    axes.set_xticks(ticks, [f"{length}{'+' * (length == lengths[-1])}" for length in ticks.tolist()])
+    length_ticks(axes, shown, lengths[-1])
     axes.set(xlabel="Train length", xlim=(shown[0] - 0.5, shown[-1] + 0.7))

@@ -21,6 +21,12 @@ def time_axis(axes: Axes, time_ms: np.ndarray) -> None:
     axes.set(xlim=(time_ms[0], time_ms[-1]), xlabel="Time (ms)")
 
 
+def length_ticks(axes: Axes, lengths: np.ndarray, longest: int, most: int = 7) -> None:
+    """Tick train lengths; the `longest` stands for all longer ones too."""
+    ticks = lengths[:: -1 - max(len(lengths) - 1, 0) // most].tolist()
+    axes.set_xticks(ticks, [f"{length}+" if length == longest else str(length) for length in ticks])
+
+
 def span_label(start: float, end: float) -> str:
     first, last = (f"{1000 * time:.0f}".replace("-", "−") for time in (start, end))
     return f"{first} ms" if first == last else f"{first}–{last} ms"

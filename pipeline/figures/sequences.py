@@ -8,6 +8,7 @@ import pandas as pd
 
 from pipeline.erp.estimate import mean_of
 from pipeline.erp.roles import place_in_train
+from pipeline.figures.erp_waves import length_ticks
 from pipeline.figures.plate import Drawing, Plate, Skipped
 from pipeline.figures.sequences_hmm import draw_hidden_states
 from pipeline.figures.sequences_learners import EXAMPLE_HALF_LIFE, draw_predictions, draw_regressors
@@ -50,14 +51,18 @@ def plates(results: Results) -> Iterator[Plate | Skipped]:
         f"any.{some}",
         partial(draw_regressors, results, shown),
     )
-    yield Plate(
-        "learners-train-length",
-        "Predicted responses by train length",
-        "Each readout, z-scored within runs, for deviants and the standards just before them: mean ± 1 "
-        "standard error over a few of the study's runs. Compare the shapes with the ERPs' by train "
-        f"length.{some}",
-        partial(draw_predictions, results, shown),
-    )
+    group = results.dataset("erp")
+    if group is not None and group.attrs.get("no_mismatch"):
+        yield Skipped("Predicted responses by train length", group.no_mismatch)
+    else:
+        yield Plate(
+            "learners-train-length",
+            "Predicted responses by train length",
+            "Each readout, z-scored within runs, for deviants and the standards just before them: mean ± 1 "
+            "standard error over a few of the study's runs. Compare the shapes with the ERPs' by train "
+            f"length.{some}",
+            partial(draw_predictions, results, shown),
+        )
     for name, learner in shown.items():
         if isinstance(learner, HiddenMarkov):
             yield Plate(
@@ -80,8 +85,8 @@ def _draw_trains(results: Results, subjects: list[str]) -> Drawing:
         trials = trials.select(~trials.is_catch)
         place, regime = place_in_train(trials), regime_of(trials)
         last = np.roll(place, -1) == 1
-        group = trials.text("stimulus") if regime is None else regime
-        parts.append(pd.DataFrame({"subject": subject, "group": group[last], "length": place[last]}))
+        labels = trials.text("stimulus") if regime is None else regime
+        parts.append(pd.DataFrame({"subject": subject, "group": labels[last], "length": place[last]}))
     trains = pd.concat(parts, ignore_index=True)
     longest = int(np.clip(trains.length.quantile(0.99), 4, 20))
     lengths = np.arange(1, longest + 1)
@@ -101,8 +106,7 @@ def _draw_trains(results: Results, subjects: list[str]) -> Drawing:
         tables.append(
             pd.DataFrame({"group": group, "length": lengths, "share": mean, "standard_error": error})
         )
-    ticks = lengths[:: -1 - longest // 13].tolist()
-    axes.set_xticks(ticks, [f"{length}{'+' * (length == longest)}" for length in ticks])
+    length_ticks(axes, lengths, longest, most=12)
     axes.set(xlabel="Train length", ylabel="Share of trains")
     bars = [container for container in axes.containers if hasattr(container, "patches")]
     axes.legend(bars, groups, title="Stimulus" if regime is None else "Regime")

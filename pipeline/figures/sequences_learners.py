@@ -7,7 +7,7 @@ import pandas as pd
 
 from pipeline.erp.estimate import mean_of
 from pipeline.erp.roles import assign_roles
-from pipeline.figures.erp_waves import ROLE_COLOURS
+from pipeline.figures.erp_waves import ROLE_COLOURS, length_ticks
 from pipeline.figures.plate import Drawing
 from pipeline.figures.sequences_runs import example_runs, shade_regimes, shaded_regimes
 from pipeline.figures.style import INK, PAGE_WIDTH, colours, new_figure
@@ -70,7 +70,8 @@ def draw_regressors(results: Results, learners: Mapping[str, Learner]) -> Drawin
         column[0].plot(run.trial, run.symbol, "|", color=INK, ms=4, mew=0.5)
         column[0].set(title=title, ylim=(-0.6, len(names) - 0.4))
         column[0].set_title(shaded_regimes(run), loc="right", size=6.5)
-        column[0].set_yticks(*((range(len(names)), names) if len(names) <= 3 else ([],)))
+        labels = names if len(names) <= 3 else []
+        column[0].set_yticks(range(len(labels)), labels)
         for axes, (readout, values) in zip(column[1:], readouts.items(), strict=True):
             axes.plot(run.trial, values, color=colour[readout], lw=0.6)
             axes.set_ylabel(f"{readout} (z)")
@@ -118,8 +119,7 @@ def draw_predictions(results: Results, learners: Mapping[str, Learner]) -> Drawi
                 axes.errorbar(lengths, y, spread, fmt="o-", color=colour, lw=0.8, ms=2.5, label=role)
                 own = {"role": role, "train_length": lengths, "z": y, "standard_error": spread}
                 tables.append(pd.DataFrame({"model": title, "readout": readout, **own}).dropna(subset="z"))
-            ticks = lengths[np.isfinite(mean).any(axis=0)][:: -1 - len(lengths) // 7].tolist()
-            axes.set_xticks(ticks, [f"{length}{'+' * (length == erp.longest_train)}" for length in ticks])
+            length_ticks(axes, lengths[np.isfinite(mean).any(axis=0)], erp.longest_train)
             axes.locator_params(axis="y", nbins=4)
             axes.set(ylabel=f"{readout} (z)", title="" if row else title.replace(", ", "\n"))
         axes.set_xlabel("Train length")

@@ -33,8 +33,8 @@ def shade_regimes(axes: Axes, trials: Trials) -> None:
     """Shade every other regime, in alphabetical order."""
     if (regime := regime_of(trials)) is not None:
         shaded = np.unique(regime, return_inverse=True)[1] % 2
-        where = {"transform": axes.get_xaxis_transform(), "step": "mid", "zorder": 0}
-        axes.fill_between(trials.trial, shaded, color=LIGHT_GREY, alpha=0.6, lw=0, **where)
+        band = axes.fill_between(trials.trial, shaded, step="mid", transform=axes.get_xaxis_transform())
+        band.set(color=LIGHT_GREY, alpha=0.6, linewidth=0, zorder=0)
 
 
 def shaded_regimes(trials: Trials) -> str:

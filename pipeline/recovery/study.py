@@ -94,8 +94,8 @@ def measure_recovery(
             noise_variance=variances,
             regressor=names,
             other_regressor=names,
-            **model_coords(truths),
         )
+        .assign_coords(model_coords(truths))
         .assign_attrs(
             n_repeats=recovery.n_repeats,
             n_sequences=len(sequences),

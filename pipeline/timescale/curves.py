@@ -1,5 +1,6 @@
 """Evidence against the forgetting rate in chosen windows, and tests on the subjects' best rates."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -73,7 +74,7 @@ def fit_timescales(
     )
 
 
-def _model(name: str, window: Window, learners: dict[str, Learner], dipoles: Path | None) -> Model:
+def _model(name: str, window: Window, learners: Mapping[str, Learner], dipoles: Path | None) -> Model:
     if window.dipole and dipoles is None:
         raise InputError(f"timescale.{name}.dipole: there are no dipoles. Add it under sources.dipoles.")
     try:
@@ -82,7 +83,7 @@ def _model(name: str, window: Window, learners: dict[str, Learner], dipoles: Pat
         raise InputError(f"timescale.{name}.{error}") from None
 
 
-def _alone(model: Model, learners: dict[str, Learner]) -> dict[str, Learner]:
+def _alone(model: Model, learners: Mapping[str, Learner]) -> dict[str, Learner]:
     """Learners that compute this model and no other."""
     only = {"readouts": [model.readout]} | ({"statistics": [model.statistic]} if model.statistic else {})
     return {model.learner: learners[model.learner].model_copy(update=only)}

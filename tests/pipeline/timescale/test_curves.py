@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,6 +11,7 @@ from pipeline import storage
 from pipeline.epochs import create_epochs, open_epochs, write_excluded
 from pipeline.errors import InputError
 from pipeline.evidence.settings import Fit
+from pipeline.figures import timescale
 from pipeline.regressors.settings import DirichletCategorical, HiddenMarkov
 from pipeline.timescale.curves import fit_timescales, summarise
 from pipeline.timescale.settings import Window
@@ -78,6 +81,21 @@ def test_planted_half_lives_are_recovered(folders, tmp_path):
     assert curves.p_paired.sel(window="early", other_window="late") < 0.01
 
 
+def test_the_figure_and_findings_give_the_peaks(folders, tmp_path):
+    windows = {**WINDOWS, "before": Window(model="DC-TP1-BS", channels="Cz", window_s=(-0.01, 0.01))}
+    curves = run(folders, tmp_path, windows)
+    results = SimpleNamespace(dataset=lambda name: curves, settings=SimpleNamespace(timescale=windows))
+    first, _ = timescale.plates(results)
+    table = first.draw().table.query("window == 'late'")
+    assert table.subject.count() == 8
+    peak = curves.group_half_life.sel(window="late").item()
+    assert table.half_life.iloc[table.group_log_bayes_factor.argmax()] == peak
+    sentences = timescale.findings(results)
+    assert f"a half-life of {peak:.0f} stimuli" in sentences[1]
+    assert "does not beat the null" in sentences[3]
+    assert "differ between early and late" in sentences[4]
+
+
 def test_a_curve_is_the_mean_evidence_of_the_windows_cells(folders, tmp_path):
     curves = run(
         folders[:1], tmp_path, {"early": WINDOWS["early"]}, Fit(covariates=["run"], weight_precision=50)
@@ -107,7 +125,6 @@ def test_a_learner_that_does_not_forget_is_not_said_to(size):
         data = size * stats.zscore(x.predictive[0])[:, None] + rng.normal(size=(400, n_studies))
         evidence.append(vb_glm.scan([x.predictive], data, grid="all").log_bayes_factor[0].T)
     tests = summarise(np.stack(evidence, axis=1), tau)
-    print(np.mean(tests["p_forgetting"][1] <= 0.05), np.mean(tests["p_mean_tau"][1] <= 0.05))
     assert np.sum(tests["p_forgetting"][1] <= 0.05) <= stats.binom.ppf(0.99, n_studies, 0.05)
 
 

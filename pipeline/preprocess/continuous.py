@@ -33,7 +33,7 @@ class Continuous(NamedTuple):
     """(channel, second): what was wrong with the signal, as an index into `gaps.KINDS`."""
 
     def window(self, start: int, length: int) -> np.ndarray:
-        """All channels from sample `start`, with the first and last samples repeated past the ends."""
+        """All channels from sample `start`, mirrored past the ends."""
         return _padded(lambda first, stop: self.values[:, first:stop], self.values.shape[1], start, length)
 
 
@@ -41,7 +41,7 @@ def _padded(read: Callable[[int, int], np.ndarray], n_samples: int, start: int, 
     first, stop = max(start, 0), min(start + length, n_samples)
     if stop - first == length:
         return read(first, stop)
-    return np.pad(read(first, stop), ((0, 0), (first - start, start + length - stop)), mode="edge")
+    return np.pad(read(first, stop), ((0, 0), (first - start, start + length - stop)), mode="reflect")
 
 
 @contextmanager

@@ -17,6 +17,7 @@ from pipeline.preprocess.scratch import Array, Scratch, blocks
 from pipeline.preprocess.settings import Preprocess
 
 _SAMPLE_SECONDS = 100
+_ICA_SECONDS = 400
 _PHASES = 64
 
 
@@ -95,7 +96,10 @@ def cut_raw(
                 signal.values[row], signal.gaps[row] = 0, 0
         bad = {loaded[row]: fault for row, fault in broken_channels(signal.gaps).items()}
         bad |= _declared_bad(channels, loaded, settings)
-        starts, sample = _sample(signal, np.array([name in leads and name not in bad for name in loaded]))
+        good = np.array([name in leads and name not in bad for name in loaded])
+        starts, sample = _sample(
+            signal, good, _ICA_SECONDS if settings.blinks.method == "ica" else _SAMPLE_SECONDS
+        )
         judged = [row for row, name in enumerate(eeg) if name not in bad and sample[:, row].any()]
         check_units(sample[:, judged], channels.source)
         if settings.detect_bad_channels:
@@ -119,11 +123,11 @@ def cut_raw(
     return Cut(leads, bad, rows, values, lost, False, reference, found, background)
 
 
-def _sample(signal: Continuous, good: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _sample(signal: Continuous, good: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
     """Whole seconds from all over a recording: their starts, and (second, lead, time) with bad leads zero."""
     length = round(signal.rate)
     seconds = np.flatnonzero(~signal.gaps[good].any(axis=0))
-    seconds = seconds[:: len(seconds) // _SAMPLE_SECONDS + 1]
+    seconds = seconds[:: len(seconds) // most + 1]
     step = max(1, length // 100)
     windows = np.zeros((len(seconds), len(good), len(range(0, length, step))), np.float32)
     for window, second in zip(windows, seconds, strict=True):

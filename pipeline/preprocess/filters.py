@@ -1,4 +1,4 @@
-"""Zero-phase filtering, as MNE's `filter(method="iir")` does it, of signals with gaps."""
+"""Zero-phase filtering, with the filters of MNE's `filter(method="iir")`, of signals with gaps."""
 
 from typing import NamedTuple
 
@@ -44,7 +44,10 @@ def design_filter(settings: Preprocess, rate: float) -> Filter | None:
         designs.append(mne.filter.construct_iir_filter(butterworth, edges, None, rate, "bandstop"))
     if not designs:
         return None
-    return Filter(np.vstack([part["sos"] for part in designs]), max(part["padlen"] for part in designs))
+    # Three periods of the high-pass let its start-up die away before the signal begins.
+    settling = round(3 * rate / settings.highpass_hz) if settings.highpass_hz else 0
+    padding = max(settling, *(part["padlen"] for part in designs))
+    return Filter(np.vstack([part["sos"] for part in designs]), padding)
 
 
 def describe_filter(settings: Preprocess, rate: float) -> str:
@@ -56,7 +59,11 @@ def describe_filter(settings: Preprocess, rate: float) -> str:
 
 
 def filter_channel(samples: np.ndarray, usable: np.ndarray, design: Filter | None) -> np.ndarray:
-    """Filter each usable stretch on its own, so that nothing rings out of the gaps, which become NaN."""
+    """Filter each usable stretch on its own, so that nothing rings out of the gaps, which become NaN.
+
+    The ends are mirrored. MNE also turns them upside down, which makes a step of twice the end sample's
+    noise; a high-pass spreads that over a run's first trials, where learners are most surprised.
+    """
     from scipy.signal import sosfiltfilt
 
     result = np.full(len(samples), np.nan, np.float32)
@@ -66,6 +73,6 @@ def filter_channel(samples: np.ndarray, usable: np.ndarray, design: Filter | Non
         else:
             padding = min(design.padding, stop - start - 1)
             result[start:stop] = sosfiltfilt(
-                design.sections, samples[start:stop].astype(float), padlen=padding
+                design.sections, samples[start:stop].astype(float), padtype="even", padlen=padding
             )
     return result

@@ -1,6 +1,7 @@
 """Where the electrodes are, in metres in MNE's head frame."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,9 +10,10 @@ import numpy as np
 
 from pipeline.errors import InputError, suggest
 from pipeline.preprocess.channels import STANDARD_MONTAGE, Channels, canonical_names
-from pipeline.preprocess.settings import Preprocess, subject_files
+from pipeline.preprocess.settings import DENSE_CAP, Preprocess, subject_files
 
 _HEAD_RADIUS_M = 0.095
+_SAME_FRAME_M = 0.025
 _FIDUCIALS = {
     "nasion": ("fidnz", "nz", "nas", "nasion"),
     "lpa": ("fidt9", "lpa", "left"),
@@ -48,13 +50,13 @@ def find_cap(files: Sequence[Channels], subject: str, settings: Preprocess) -> C
         if 0.02 < np.linalg.norm(position) < 0.25
     }
     for origin, sites in (
-        ("stored with the recording", stored),
+        ("stored with the recording", _aligned_to_standard(stored)),
         ("10-05 system", _builtin(STANDARD_MONTAGE)),
     ):
         cap = Cap(names, _look_up(names, files, sites), origin)
         # A cap numbered A1, A2, ... shares a few names with the 10-05 system by accident.
         if cap.placed.mean() >= 0.5:
-            return cap
+            return _completed(cap)
     return Cap(names, np.full((len(names), 3), np.nan), "unknown")
 
 
@@ -68,7 +70,7 @@ def _chosen_cap(
             f"{files[0].source}. They name {', '.join(list(sites)[:5])}, ... and the recording "
             f"{', '.join(names[:5])}, ... Choose others, or match the names with preprocess.rename_channels."
         )
-    return cap
+    return _completed(cap)
 
 
 def _look_up(names: list[str], files: Sequence[Channels], sites: Mapping[str, np.ndarray]) -> np.ndarray:
@@ -84,6 +86,7 @@ def _look_up(names: list[str], files: Sequence[Channels], sites: Mapping[str, np
     return max(options, key=lambda positions: np.isfinite(positions).sum())
 
 
+@cache
 def _builtin(name: str) -> dict[str, np.ndarray]:
     known = {montage.casefold(): montage for montage in mne.channels.get_builtin_montages()}
     key = name.casefold().replace("standard_", "colin27_")
@@ -131,7 +134,7 @@ def _read_digitised(path: Path) -> dict[str, np.ndarray]:
 
 
 def _aligned_to_standard(sites: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-    """Turn and shift positions onto those of the 10-05 system, if they use its names."""
+    """Turn and shift positions onto those of the 10-05 system, if they use its names in another frame."""
     from scipy.linalg import orthogonal_procrustes
 
     standard = _builtin(STANDARD_MONTAGE)
@@ -139,6 +142,21 @@ def _aligned_to_standard(sites: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     pairs = np.array([(position, standard[name]) for name, position in named if name in standard])
     if len(pairs) < max(4, len(sites) / 2):
         return sites
+    own, expected = pairs.swapaxes(0, 1)
+    if np.median(np.linalg.norm(own - expected, axis=1)) < _SAME_FRAME_M:
+        return sites
     own_centre, centre = pairs.mean(axis=0)
-    rotation, _ = orthogonal_procrustes(pairs[:, 0] - own_centre, pairs[:, 1] - centre)
+    rotation, _ = orthogonal_procrustes(own - own_centre, expected - centre)
     return {name: (position - own_centre) @ rotation + centre for name, position in sites.items()}
+
+
+def _completed(cap: Cap) -> Cap:
+    """Place the remaining 10-05 sites, such as mastoids, by stretching that system over the known ones."""
+    standard = _builtin(STANDARD_MONTAGE)
+    expected = np.array([[*standard.get(name, np.full(3, np.nan)), 1] for name in cap.names])
+    named = np.isfinite(expected).all(axis=1)
+    known = named & cap.placed
+    if known.sum() < max(DENSE_CAP, len(named) / 2):
+        return cap
+    stretch = np.linalg.lstsq(expected[known], cap.positions[known])[0]
+    return cap._replace(positions=np.where(cap.placed[:, None], cap.positions, expected @ stretch))

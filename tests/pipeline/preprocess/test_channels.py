@@ -1,0 +1,144 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from pipeline.errors import InputError
+from pipeline.preprocess.channels import canonical_names
+
+SMALL = ["TP9", "AF7", "AF8", "TP10"]
+
+
+@pytest.mark.parametrize(
+    ("recorded", "expected"),
+    [
+        (["Fc5.", "FP1", "Cz..", " oz ", "EEG 001", "X1"], ["FC5", "Fp1", "Cz", "Oz", "EEG 001", "X1"]),
+        (["EEG Fp1-CPz", "EEG FZ-CPz", "EOG left-CPz"], ["Fp1", "Fz", "EOG left-CPz"]),
+        (["C3-A2", "C4-A1"], ["C3", "C4"]),
+        (["Fp1-F7", "F7-T7", "T7-P7"], ["Fp1-F7", "F7-T7", "T7-P7"]),
+        (["Cz", "CZ."], ["Cz", "CZ."]),
+    ],
+)
+def test_names_get_their_canonical_spelling(recorded, expected):
+    assert canonical_names(recorded) == expected
+
+
+def test_other_leads_are_typed_and_unplaced_ones_listed(simulate, run):
+    raw = simulate(SMALL, extra=["EXG1", "AUX", "VEOG", "Mystery", "EXG2", "Chin"])
+    raw.rename_channels({"TP9": "tp9."})
+    result = run(raw, rename_channels={"exg2": "M2", "Typo": "Cz"}, channel_types={"chin": "misc"})
+    assert result.epochs.channel.values.tolist() == [*SMALL, "Mystery", "M2"]
+    assert result.remarks == {
+        "TP9": "recorded as tp9.",
+        "M2": "recorded as EXG2",
+        "VEOG": "eog: not analysed",
+        "Mystery": "no known position",
+        **dict.fromkeys(["EXG1", "AUX", "Chin"], "misc: not analysed"),
+    }
+    assert "Typo" in result.quality.notes
+
+
+def test_numbered_cap_runs_without_positions_or_with_a_montage(simulate, run):
+    raw = simulate()
+    raw.rename_channels({name: f"A{number}" for number, name in enumerate(raw.ch_names, 1)})
+    assert np.isnan(run(raw).epochs.position).all()
+    assert np.isfinite(run(raw, montage="BioSemi128").epochs.position).all()
+    with pytest.raises(InputError, match="place only 0 of the 32"):
+        run(raw, montage="biosemi64")
+    with pytest.raises(InputError, match="Did you mean 'biosemi128'"):
+        run(raw, montage="biosemy128")
+
+
+@pytest.mark.parametrize(
+    ("unit", "fiducials"),
+    [(100, ["FidNz", "FidT9", "FidT10"]), (1000, ["fidnz", "fidt9", "fidt10"]), (1, [])],
+)
+def test_digitised_positions_in_any_unit_and_frame(simulate, run, tmp_path, unit, fiducials):
+    raw = simulate()
+    points = raw.copy().set_montage("colin27_1005").get_montage().get_positions()
+    sites = points["ch_pos"] | dict(zip(fiducials, map(points.get, ["nasion", "lpa", "rpa"]), strict=False))
+    moved = {name: unit * (np.array([y, -x, z]) + 0.3) for name, (x, y, z) in sites.items()}
+    (tmp_path / "sub-01_cap.sfp").write_text(
+        "".join(f"{n}\t{x}\t{y}\t{z}\n" for n, (x, y, z) in moved.items())
+    )
+    result = run(raw, positions=tmp_path / "sub-{subject}_*.sfp")
+    assert_allclose(result.epochs.position, list(points["ch_pos"].values()), atol=1e-5)
+    with pytest.raises(InputError, match="matches none"):
+        run(raw, positions=tmp_path / "{subject}.elc")
+
+
+def test_bad_channels_are_found_and_kept_out_of_the_reference(simulate, run):
+    raw = simulate()
+    marked = run(raw, bad_channels={"01": ["c3", "P4", "Oz"]})
+    assert run(raw).remarks == {}
+    raw["C3", :], raw["P4", :] = 0.02, np.nan
+    raw["Oz", :] = np.random.default_rng(0).normal(0, 80e-6, raw.n_times)
+    found = run(raw)
+    assert found.remarks == {
+        "C3": "flat: interpolated",
+        "P4": "missing values: interpolated",
+        "Oz": "noisy: interpolated",
+    }
+    assert_allclose(found.epochs.eeg, marked.epochs.eeg, atol=1e-4)
+    assert "Oz" not in run(raw, detect_bad_channels=False).remarks
+
+
+def test_channels_that_differ_between_runs(simulate, run):
+    first, second = simulate(), simulate(seed=1)
+    second.info["bads"] = ["C4"]
+    expected = run(first, second)
+    result = run(first, second.drop_channels("C4").reorder_channels(second.ch_names[::-1]))
+    assert result.remarks == {"C4": "not recorded as EEG: interpolated"}
+    assert_allclose(result.epochs.eeg, expected.epochs.eeg, atol=1e-3)
+    assert result.trials.run.tolist() == [1] * 62 + [2] * 62
+
+
+def test_small_caps_get_no_invented_signal(simulate, run):
+    good, broken = simulate(SMALL), simulate(SMALL, seed=1)
+    broken["AF7", :] = 0
+    seldom = run(good, broken, good)
+    assert seldom.epochs.channel.values.tolist() == SMALL
+    assert set(seldom.trials.reason[seldom.trials.run == 2]) == {"bad channel that cannot be interpolated"}
+    mostly = run(broken, broken, good)
+    assert mostly.remarks == {"AF7": "flat: left out"}
+    assert mostly.trials.kept.all()
+    assert_allclose(mostly.epochs.eeg[-62:], seldom.epochs.eeg.drop_sel(channel="AF7")[:62], atol=1e-4)
+
+
+def test_reference_to_named_leads(simulate, run):
+    raw = simulate(SMALL, extra=["EXG1"])
+    raw["TP9", :] = 0  # the amplifier's own reference
+    result = run(raw, reference=["tp9", "EXG1"], highpass_hz=None, lowpass_hz=None, baseline_s=None)
+    first = raw.get_data()[:, 256 - 13 : 256 + 78] * 1e6
+    assert_allclose(result.epochs.eeg[0], first[:4] - first[4] / 2, atol=1e-4)
+    assert "bad reference channel" in run(raw, reference="AF7", bad_channels=["AF7"]).epochs.excluded
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"reference": "TP11"}, r"reference names 'TP11'.*Did you mean"),
+        ({"bad_channels": {"01": "AF9"}}, r"bad_channels.01 names 'AF9'"),
+        ({"blinks": {"method": "component", "channels": "EXG8"}}, r"blinks.channels names 'EXG8'"),
+        ({"rename_channels": {"AF7": "af8"}}, "AF7 and AF8 would have the same name"),
+        ({"channel_types": dict.fromkeys(SMALL, "misc")}, "no EEG channel"),
+    ],
+)
+def test_wrong_channel_settings_are_named(simulate, run, settings, message):
+    with pytest.raises(InputError, match=message):
+        run(simulate(SMALL), **settings)
+
+
+def test_formats_give_the_same_epochs(shared, run, tmp_path):
+    names = ["asalab_export_bv.vhdr", "bv_export_bv_txt_bin_multi3.set", "bv_export_edf+.edf"]
+    results = []
+    for name in names:
+        stem, ending = name[:2], name[2:]
+        data = {"files": shared / f"data/formats-eeguana/{{subject}}{ending}"}
+        events = {"stimuli": {code: code for code in ("s10", "s11", "s12")}}
+        settings = {"reject_uv": None, "detect_bad_channels": False, "exclude": {"min_trials": 10}}
+        results.append(run(data=data, events=events, subject=stem, highpass_hz=None, **settings))
+    for result in results[1:]:
+        assert float(np.abs(result.epochs.position - results[0].epochs.position).mean()) < 0.01
+        assert result.epochs.sizes["channel"] == 32
+        measured = [each.epochs.eeg[:10].drop_sel(channel=["M1", "M2"]) for each in (result, results[0])]
+        assert_allclose(*measured, atol=0.3)  # EDF rounds to 16 bits

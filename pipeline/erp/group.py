@@ -109,7 +109,9 @@ def _test_maps(
     after = sample.grid.time > 0
     f, p = np.full((2, len(effects), len(sample.grid.channels), len(after)), np.nan)
     rng = np.random.default_rng(seed)
-    for effect in tqdm(dict.fromkeys(effects[usable & after.any()]), desc="ERP tests", disable=None):
+    for effect in tqdm(
+        dict.fromkeys(effects[usable & after.any()]), desc="ERP tests", delay=5, mininterval=5
+    ):
         contrasts = np.flatnonzero(usable & (effects == effect))
         scores = sample.scores(contrasts)[..., after]
         if smallest_p(len(scores)) <= erp.alpha:
@@ -147,7 +149,7 @@ def _waveforms(evoked: np.ndarray, grand: np.ndarray, grid: Grid, erp: Erp) -> s
 def _peaks(sample: OverSubjects | OverTrials, f: np.ndarray, significant: np.ndarray) -> storage.Variables:
     """The mismatch response's significant peaks, if it has any."""
     time = sample.grid.time
-    peaks = find_peaks(f.max(axis=0), time, significant.sum(axis=0) > 0, most=MOST_PEAKS)
+    peaks = find_peaks(f.max(axis=0), time, significant.sum(axis=0) > 0, most=MOST_PEAKS, dip=0.5)
     if not peaks:
         return {}
     start, top, end = np.array(peaks).T

@@ -97,7 +97,7 @@ def draw_peaks(erp: xr.Dataset) -> Drawing:
         head = figure.add_axes((left + 0.17 * width, 0.61, 0.62 * width, 0.32))
         _head(head, scalp, f, p <= erp.alpha)
         panel(head, "ABCD"[index], span_label(*span))
-        axes = figure.add_axes((left + 0.27 * width, 0.11, 0.68 * width, 0.37))
+        axes = figure.add_axes((left + 0.3 * width, 0.11, 0.66 * width, 0.37))
         _trends(axes, peak)
         axes.set_title(f"{peak.peak_channel.item()}, {1000 * peak.peak_time.item():.0f} ms")
         if index == 0:
@@ -134,4 +134,5 @@ def _trends(axes: Axes, peak: xr.Dataset) -> None:
                 axes.text(x[-1] + 0.25, line[-1], "*", color=colour, size=10, va="center")
     shown = lengths[peak.beta.notnull().any("role").values]
     length_ticks(axes, shown, lengths[-1])
+    axes.locator_params(axis="y", nbins=5, steps=[1, 2, 5, 10])
     axes.set(xlabel="Train length", xlim=(shown[0] - 0.5, shown[-1] + 0.7))

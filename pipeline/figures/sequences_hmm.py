@@ -20,7 +20,7 @@ MOST_STATISTICS = 5
 
 def draw_hidden_states(results: Results, name: str, learner: HiddenMarkov) -> Drawing:
     is_slow = learner.n_states > 2 or learner.learn_transitions
-    runs = [run if learner.catch_trials else run.select(~run.is_catch) for run in example_runs(results, 4)]
+    runs = [run if learner.catch_trials else run.select(~run.is_catch) for run in example_runs(results, 8)]
     runs = [runs[0].select(np.arange(min(len(runs[0]), 200)))] if is_slow else runs
     statistics, example = learner.statistics[:MOST_STATISTICS], runs[0]
     height = 0.75 + 0.9 * len(statistics)

@@ -92,7 +92,7 @@ def draw_predictions(results: Results, learners: Mapping[str, Learner]) -> Drawi
     if (group := results.dataset("erp")) is not None and "design" in group.attrs:
         erp = erp.model_copy(update={"design": group.design})
     lengths = np.arange(1, erp.longest_train + 1)
-    for run in example_runs(results, 6):
+    for run in example_runs(results, 12):
         roles = assign_roles(run, erp)
         cells = (np.array([roles.standard, roles.deviant])[:, None] & (roles.train == lengths[:, None]))[
             ..., ~run.is_catch

@@ -55,7 +55,7 @@ def simulate(
         raise InputError("No sequence of the recovery study has enough trials for fit.covariates.")
     evidence, gaps, correlations = np.zeros(shape, np.float32), np.zeros(len(models)), []
     spread = np.sqrt(recovery.noise_variance, dtype=np.float32)[:, None, None]
-    for first, (trials, levels) in enumerate(tqdm(usable, "Simulating subjects", disable=None)):
+    for first, (trials, levels) in enumerate(tqdm(usable, "Simulating subjects", delay=5, mininterval=5)):
         regressors = [values[:, trials.kept] for values in compute_regressors(learners, trials).values()]
         typical = [
             values[grid_row(learners[model.learner], model, len(values), recovery.half_life)]

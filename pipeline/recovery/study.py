@@ -69,7 +69,7 @@ def measure_recovery(
 
     groups = [
         score_group(evidence[..., :size, :], truths, learners, hierarchy, seed)
-        for size in tqdm(sizes, "Comparing groups", disable=None)
+        for size in tqdm(sizes, "Comparing groups", delay=5, mininterval=5)
     ]
     steps = list(groups[0])
     options = list(

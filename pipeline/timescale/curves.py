@@ -36,7 +36,9 @@ def fit_timescales(
     rates = {name: np.asarray(forgetting_rates(learners[m.learner], m)) for name, m in models.items()}
     tau = np.unique(np.concatenate(list(rates.values())))
     evidence, reasons = {}, dict.fromkeys(timescale, "")
-    for own_trials, own_epochs in zip(tqdm(trials, "Timescales", disable=None), epochs, strict=True):
+    for own_trials, own_epochs in zip(
+        tqdm(trials, "Timescales", delay=5, mininterval=5), epochs, strict=True
+    ):
         if why_unavailable(own_epochs, None):
             continue
         table, subject = read_trials(own_trials, alphabet), subject_of(own_epochs)

@@ -22,6 +22,8 @@ def link_epochs(path: Path, epochs: mne.BaseEpochs, log: Listing, events: Events
         _eeglab(path, epochs, events) if path.suffix.lower() == ".set" else _mne(epochs, events)
     )
     stored["meaning"] = stored["value"].map(_label_meanings(stored["value"], events, path)).fillna("")
+    if stored["value"].nunique() == 1 and stored["onset"].isna().all():  # A placeholder, not a stimulus.
+        stored["meaning"] = ""
     links = (
         [_from_column(log, events, len(epochs))] if events.epoch_column else _links(log, events, histories)
     )

@@ -50,7 +50,7 @@ def _guess_pattern(path: Path) -> tuple[dict[str, str], list[str]]:
     location = {"files": str(root / _generalise(alike))}
     if path.is_file():  # The pattern may match its neighbours too.
         matches = patterns.find(Path(location["files"]).absolute())
-        location |= {"subjects": match.subject for match in matches if match.path.name == path.name}
+        location |= [("subjects", match.subject) for match in matches if match.path.name == path.name]
     return location, remarks * bool(others)
 
 

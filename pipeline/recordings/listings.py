@@ -116,6 +116,9 @@ def from_tables(paths: list[Path], column: str | None, *, timed: bool) -> list[L
     if not names:
         raise InputError(f"{paths[0]}: set events.column. {suggest('trial_type', columns)}")
     source = f"{paths[0]}{' and later runs' * (len(paths) > 1)}"
+    if timed and "duration" in columns:
+        is_cut = columns[names].eq("boundary").any(axis=1)
+        rows["removed"] = pd.to_numeric(columns["duration"].where(is_cut), errors="coerce").fillna(0)
     return [Listing(f"{source} (column {name})", rows.assign(value=columns[name]), columns) for name in names]
 
 

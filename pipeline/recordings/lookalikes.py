@@ -42,6 +42,10 @@ def find_lookalikes(found: Listing, stimuli: pd.DataFrame, others: pd.DataFrame)
     """Why each of the other rows' values looks like a stimulus, for those that do."""
     # An event at a stimulus's own time, such as a second code for it, leaves no hole.
     others = others[~others["onset"].isin(stimuli["onset"].dropna())]
+    if (kind := found.column("trial_type")) is not None:
+        # The table itself may class a value as a response or the like.
+        classed = kind[others.index]
+        others = others[~classed.map(is_housekeeping).astype(bool) | classed.eq(others["value"])]
     share = pd.Series(_in_rhythm(stimuli, others), others.index).groupby(others["value"]).mean()
     same_kind = _same_kind(found, stimuli, others)
     words = [word for word in map(short, stimuli["value"].unique()) if not word.isdecimal()]

@@ -10,7 +10,7 @@ import mne
 import numpy as np
 
 from pipeline.errors import InputError
-from pipeline.recordings import bids, companions
+from pipeline.recordings import bids, companions, triggers
 from pipeline.recordings.discovery import Recording
 from pipeline.recordings.values import BREAK
 
@@ -21,7 +21,7 @@ _SLACK_S = 1.0
 """How far a recorder's last marker may lie past its last sample."""
 
 
-def open_recording(recording: Recording) -> Signal:
+def open_recording(recording: Recording, *, trigger_channel: str | None = None) -> Signal:
     """A recording or its cleaned epochs, not loaded, with what its BIDS sidecars say applied."""
     path = recording.path
     _require(path)
@@ -38,6 +38,9 @@ def open_recording(recording: Recording) -> Signal:
     bids.apply_positions(recording, signal)
     if isinstance(signal, mne.io.BaseRaw):
         _mark_bad_spans(recording, signal)
+        if trigger_channel:  # So that its pulses are not analysed as EEG.
+            name = triggers.find_channel(signal, trigger_channel, path)
+            signal.set_channel_types({name: "stim"}, on_unit_change="ignore", verbose="error")
     return signal
 
 

@@ -75,7 +75,7 @@ class Events(Section):
     """Each stimulus's name, and the values that mean it: cells of `column`, marker names or trigger codes."""
     catch: Listed[str] | None = None
     """Names of stimuli that learners see but whose EEG is never fitted. Default: the one named `catch`."""
-    ignore: Listed[str] = []
+    ignore: Listed[str] = Field(default=[])
     """Values that look like stimuli but are no part of the sequence. Learners do not see them."""
     column: str | None = None
     """The column of `events.tsv`, `table` or `log` that holds the values."""
@@ -88,7 +88,7 @@ class Events(Section):
     log: Pattern | None = None
     """Tables that list every presented stimulus in order, while the recording gives their times: a pattern
     like `data.files`. Needs `column`."""
-    log_triggers: Listed[str] = []
+    log_triggers: Listed[str] = Field(default=[])
     """The markers or trigger codes that stand for one row of the `log` each. Default: those in `stimuli`."""
     epoch_column: str | None = None
     """For cleaned epochs that do not record which were dropped: the `log`'s column with each stimulus's epoch
@@ -101,11 +101,11 @@ class Events(Section):
     shortest_trigger_samples: Annotated[int, Field(ge=1, le=10_000)] | None = None
     """Discard shorter codes, and no others. Default: discard one-sample codes that touch a longer one, or
     that usually last four samples or more."""
-    onset_marker: Listed[str] = []
+    onset_marker: Listed[str] = Field(default=[])
     """Values that follow each stimulus's own and mark its true onset."""
     delay_s: float = Field(0.0, ge=-10, le=10)
     """How long after its event a stimulus reaches the subject. Added to every onset."""
-    run_marker: Listed[str] = []
+    run_marker: Listed[str] = Field(default=[])
     """Values that start or end a run inside one file."""
     run_pause_s: Annotated[float, Field(gt=0)] | None = None
     """A longer pause between two stimuli starts a new run."""

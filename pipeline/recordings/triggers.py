@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import mne
 import numpy as np
+import pandas as pd
 
 from pipeline.errors import InputError, suggest
 from pipeline.limits import MAX_TRIALS
@@ -98,13 +99,11 @@ def _ghosts(code: np.ndarray, width: np.ndarray) -> np.ndarray:
     """One-sample codes that appear while a port's lines settle, or as a glitch."""
     single = (width == 1) & (code != 0)
     touches = np.logical_or(*_neighbours((width > 1) & (code != 0)))
-    ghost = np.zeros(len(code), dtype=bool)
-    for value in np.unique(code[single]):
-        same = code == value
-        proper = width[same & ~(single & touches)]
-        usual = np.median(proper) if len(proper) else np.inf
-        # Where a code is one sample long even on its own, that is how it is sent.
-        ghost |= same & single & ((usual >= _LONG_PULSE) | (touches & (usual > 1)))
+    usual = (
+        pd.Series(width).mask(single & touches).groupby(code).transform("median").fillna(np.inf).to_numpy()
+    )
+    # Where a code is one sample long even on its own, that is how it is sent.
+    ghost = single & ((usual >= _LONG_PULSE) | (touches & (usual > 1)))
     ghost[-1] &= touches[-1]  # The end of the file may have cut the last pulse short.
     return ghost
 
@@ -118,7 +117,6 @@ def _overlaps(
     is_onset = mixed & np.isin(code & ~before, list(onset_codes))
     code = np.where(is_onset, code & ~before, code)
     echoed = is_onset & ((after == before) | (after == code))
-    for value in np.unique(before[mixed & (after == before)]):
-        one_pulse = width + np.add(*_neighbours(width)) <= 1.5 * np.median(width[code == value]) + 1
-        echoed |= mixed & (before == value) & (after == value) & one_pulse
+    usual = _neighbours(pd.Series(width).groupby(code).transform("median").to_numpy())[0]
+    echoed |= mixed & (after == before) & (width + np.add(*_neighbours(width)) <= 1.5 * usual + 1)
     return code, _neighbours(echoed)[0]

@@ -10,7 +10,8 @@ BAD_SPAN = re.compile(r"BAD$|(?i:bad[_ ])")
 BREAK = re.compile(r"boundary$|New Segment")
 """Markers of a join in the signal."""
 _HOUSEKEEPING = re.compile(
-    r"resp|button|key(?!board)|press(?!ure)|r *\d+$|rt$|(in)?correct$|feedback|boundary|edge|bad[_ ]|new segment|sync"
+    r"resp|button|key(?!board)|press(?!ure)|r *\d+$|rt$|(in)?correct$|feedback|sync"
+    r"|boundary|edge|bad[_ ]|new segment"
     r"|status|ignore|(\w+[ _])?(start|end|stop|begin|pause|break)([ _].*)?$|recording|impedance|fixation",
     re.IGNORECASE,
 )

@@ -4,8 +4,6 @@ Files are named from the config's `output` folder. `plan.job` names the function
 rule calls, and the settings that it gets. {space} is empty for sensors, or sources/ or regions/.
 """
 
-import sys
-
 from pipeline.workflow import bundled, session
 
 plan = session.open_plan(workflow)
@@ -24,7 +22,7 @@ rule all:
 rule job:
     log: "logs/job.log"
     threads: plan.group_threads
-    conda: sys.prefix
+    conda: bundled.ENVIRONMENT
     shell: "{params.command} {threads} {log:q}"
 
 use rule job as settings with:

@@ -122,7 +122,7 @@ def power_subject(
     return scores.reshape(*scores.shape[:2], n_studies, -1), np.array(evidence, np.float32)
 
 
-def power_outcome(case: str, scores: np.ndarray, evidence: np.ndarray, seed: int) -> dict[str, bool]:
+def _outcome(case: str, scores: np.ndarray, evidence: np.ndarray, seed: int) -> dict[str, bool]:
     """What one study shows in its patch, whose cells come first in `scores`."""
     passes = dict(zip(TESTED, sequence_test(scores, seed=seed).p_value[:, :PATCH_CELLS] <= 0.05, strict=True))
     anywhere = np.any(list(passes.values()), axis=0)
@@ -144,6 +144,15 @@ def power_outcome(case: str, scores: np.ndarray, evidence: np.ndarray, seed: int
         "shown as a rival": (classes.values["shown"] & classes.won_by("rivals")).any(),
         "true readout passes every gate": (marked & right).any(),
     }
+
+
+def power_outcomes(row: int, case: str, scores: np.ndarray, evidence: np.ndarray) -> list[dict[str, bool]]:
+    """Each study's outcome for one planted response, from all subjects' results of `power_subject`."""
+    patch = row * PATCH_CELLS + np.arange(PATCH_CELLS)
+    cells = np.r_[patch, -BACKGROUND_CELLS:0]
+    return [
+        _outcome(case, scores[..., i, cells], evidence[:, i][..., patch], i) for i in range(evidence.shape[1])
+    ]
 
 
 def _repeat(work: Callable[..., object], arguments: list[tuple]) -> list:
@@ -182,10 +191,7 @@ def measure_power(n_studies: int) -> None:
     subjects = _repeat(power_subject, [(tables[i], surrogates[i], n_studies, i) for i in range(len(tables))])
     scores, evidence = (np.stack(part) for part in zip(*subjects, strict=True))
     for row, case in enumerate(planted_responses(tables[0])):
-        patch = row * PATCH_CELLS + np.arange(PATCH_CELLS)
-        cells = np.r_[patch, -BACKGROUND_CELLS:0]
-        studies = [(case, scores[..., i, cells], evidence[:, i][..., patch], i) for i in range(n_studies)]
-        _print_row(case, _repeat(power_outcome, studies), header=row == 0)
+        _print_row(case, power_outcomes(row, case, scores, evidence), header=row == 0)
 
 
 if __name__ == "__main__":

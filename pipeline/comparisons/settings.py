@@ -82,8 +82,8 @@ class Comparison(Section):
 
     def options(self, models: list[Model]) -> dict[str, list[int]]:
         """For each option, its indices into `models`, which include the null."""
-        options = {name: _matching(patterns, models) for name, patterns in self.families.items()}
-        for index in _matching(self.models, models) if self.by else ():
+        options = {name: matching_models(patterns, models) for name, patterns in self.families.items()}
+        for index in matching_models(self.models, models) if self.by else ():
             model = models[index]
             name = model.name if self.by == "model" else getattr(model, str(self.by)) or model.learner
             options.setdefault(name, []).append(index)
@@ -95,7 +95,7 @@ class Comparison(Section):
         return options
 
 
-def _matching(patterns: list[str], models: list[Model]) -> list[int]:
+def matching_models(patterns: list[str], models: list[Model]) -> list[int]:
     found: set[int] = set()
     for pattern in patterns:
         matches = {

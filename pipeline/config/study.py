@@ -8,10 +8,9 @@ from typing import Any, Self
 from pydantic import Field, model_validator
 
 from pipeline.behaviour.settings import Behaviour
-from pipeline.comparisons.settings import Comparison, Hierarchy
+from pipeline.comparisons.settings import Comparison, Hierarchy, matching_models
 from pipeline.config.section import Name, Section, UserPath
 from pipeline.erp.settings import Erp
-from pipeline.errors import suggest
 from pipeline.evidence.settings import Fit, Region, SequenceTest
 from pipeline.preprocess.settings import Preprocess
 from pipeline.recordings.settings import Data, Events
@@ -110,11 +109,11 @@ class Study(Section):
                 if comparison.levels and not self.fit.separately_by:
                     raise ValueError("`levels` needs fit.separately_by, the column that holds them")
                 comparison.options([NULL, *models])
-        names = [model.name for model in models]
-        asked = {f"timescale.{name}.model": [window.model] for name, window in self.timescale.items()}
-        for key, wanted in {**asked, "recovery.models": self.recovery.models}.items():
-            for name in set(wanted) - set(names):
-                raise ValueError(f"{key}: there is no model {name!r}. {suggest(name, names)}")
+        for name, window in self.timescale.items():
+            with _at(f"timescale.{name}: "):
+                window.check(self.learners)
+        with _at("recovery.models: "):
+            matching_models(self.recovery.models, models)
         return self
 
 

@@ -1,0 +1,38 @@
+"""Time every stage beside its yardstick: `python -m benchmarks [stage ...]`. Prints Markdown tables."""
+
+import argparse
+import importlib
+
+STAGES = ["learning", "evidence", "selection", "preprocessing", "recovery", "behaviour", "workflow"]
+
+
+def _duration(seconds: float | None) -> str:
+    if seconds is None:
+        return ""
+    scale, unit = (1, "s") if seconds >= 1 else (1e3, "ms") if seconds >= 1e-3 else (1e6, "µs")
+    return f"{seconds * scale:.3g} {unit}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "stages", nargs="*", help=f"of {', '.join(STAGES)}; default: all. `workflow` needs 16 GB of disk"
+    )
+    for stage in parser.parse_args().stages or STAGES:
+        print(
+            f"\n### {stage.capitalize()}\n\n| Case | Time | Yardstick | Its time | Speed-up | Note |\n{'|---' * 6}|"
+        )
+        for row in importlib.import_module(f"benchmarks.{stage}").measure():
+            ratio = f"{row.yardstick_seconds / row.seconds:.3g}x" if row.yardstick_seconds else ""
+            cells = [
+                row.case,
+                _duration(row.seconds),
+                row.yardstick,
+                _duration(row.yardstick_seconds),
+                ratio,
+                row.note,
+            ]
+            print(f"| {' | '.join(cells)} |", flush=True)
+
+
+main()

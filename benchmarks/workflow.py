@@ -1,0 +1,103 @@
+"""The whole workflow through its command: the demo, and simulated epochs up to the paper's size."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import mne
+import numpy as np
+import pandas as pd
+import yaml
+
+from benchmarks.calibration import planted_responses, simulate_trials
+from benchmarks.timing import Row
+from pipeline.config.loading import read_config
+from pipeline.epochs import create_epochs, open_epochs
+from pipeline.tsv import write_tsv
+from pipeline.workflow.bundled import CONFIGS
+
+COMMAND = str(Path(sys.executable).with_name("eeg-surprise"))
+PAPER = {
+    key: value
+    for key, value in read_config(CONFIGS / "gijsen2021.yaml").items()
+    if key in ("learners", "fit", "sequence_test", "hierarchy")
+}
+STUDY = {
+    "output": "out",
+    "data": {"bids_root": "data"},
+    "events": {"column": "trial_type", "stimuli": {"a": "low", "b": "high", "catch": "catch"}},
+}
+
+
+def run(folder: Path, config: dict, *arguments: str, environment: dict | None = None) -> tuple[float, str]:
+    """The wall time of a run, and the peak memory of its largest process."""
+    (folder / "study.yaml").write_text(yaml.safe_dump(config, sort_keys=False))
+    start = time.perf_counter()
+    with (folder / "terminal.txt").open("w") as terminal:
+        command = [COMMAND, "run", "study.yaml", *arguments]
+        process = subprocess.Popen(command, cwd=folder, stdout=terminal, stderr=terminal, env=environment)
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise RuntimeError((folder / "terminal.txt").read_text()[-3000:])
+    return time.perf_counter() - start, f"largest job {usage.ru_maxrss / 1e6:.2f} GB"
+
+
+def store_epochs(folder: Path, n_subjects: int, n_runs: int, n_trials: int, n_channels: int) -> None:
+    """Leave a study as if preprocessing had just finished, with 359 samples an epoch.
+
+    Tiny recordings are preprocessed for real, for Snakemake's records; then their epochs are replaced by
+    noise with a Bayesian-surprise effect at twice the paper's amplitude.
+    """
+    tiny = {"simulate": {"n_subjects": n_subjects, "n_runs": 1, "n_trials": 50}, "events": STUDY["events"]}
+    run(folder, {**tiny, "output": "tiny"}, "simulated")
+    shutil.move(folder / "tiny" / "simulated", folder / "data")
+    run(folder, STUDY, "--until", "preprocess")
+    rng, times = np.random.default_rng(0), np.arange(-51, 308) / 512
+    for subject in sorted((folder / "out" / "subjects").iterdir()):
+        with open_epochs(subject / "epochs.nc") as stored:
+            channels, positions = stored.channels[:n_channels], stored.positions[:n_channels]
+        if n_channels > len(channels):
+            places = mne.channels.make_standard_montage(f"biosemi{n_channels}").get_positions()["ch_pos"]
+            channels, positions = list(places), np.array(list(places.values())) + np.array([0, 0, 0.04])
+        trials = simulate_trials("roving", n_runs, n_trials, rng)
+        extra = {
+            "onset": 0.75 * trials.trial,
+            "reason": np.where(trials.kept, "", "catch"),
+            "recording": "simulated",
+        }
+        write_tsv(subject / "trials.tsv", pd.DataFrame({**trials.columns, **extra}))
+        signal = 2 * planted_responses(trials)["BS"].astype(np.float32)
+        pattern = np.outer(positions[:, 0] > 0.02, (times > 0.15) & (times < 0.2)).astype(np.float32)
+        kept = {"run": trials.run[trials.kept], "trial": trials.trial[trials.kept]}
+        with create_epochs(
+            subject / "epochs.nc", **kept, channels=channels, positions=positions, time=times
+        ) as eeg:
+            for start in range(0, len(signal), 200):
+                some = signal[start : start + 200, None, None]
+                eeg[start : start + 200] = some * pattern + rng.standard_normal(
+                    (len(some), *pattern.shape), np.float32
+                )
+    os.sync()
+
+
+def measure() -> Iterator[Row]:
+    with tempfile.TemporaryDirectory() as scratch:
+        cold = {**os.environ, "NUMBA_CACHE_DIR": scratch}
+        demo = read_config(CONFIGS / "demo.yaml")
+        for case in ("demo, first compilation included", "demo, unchanged rerun"):
+            seconds, memory = run(Path(scratch), demo, environment=cold)
+            yield Row(case, seconds, note=memory)
+    for shape in [(3, 1, 200, 4), (8, 1, 800, 256), (40, 5, 800, 64)]:
+        with tempfile.TemporaryDirectory() as scratch:
+            store_epochs(Path(scratch), *shape)
+            size = "{} subjects x {} x {} trials x {} channels".format(*shape)
+            for name, settings in {"the paper's settings": PAPER, "defaults": {}}.items():
+                rules = ["evidence", "responses", "settings"]
+                seconds, memory = run(Path(scratch), STUDY | settings, "--forcerun", *rules)
+                yield Row(f"{size}, {name}", seconds, note=memory)
+            yield Row(f"{size}, unchanged rerun", run(Path(scratch), STUDY)[0])

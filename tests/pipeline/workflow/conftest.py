@@ -1,0 +1,58 @@
+import shutil
+
+import numpy as np
+import pytest
+
+from pipeline import storage
+from pipeline.simulation.settings import Simulate
+from pipeline.simulation.study import simulate_study
+
+LEARNER = (
+    "import numpy as np\n\n\ndef learn(sequence, n_symbols):\n    return {'x': np.cumsum(sequence) % 3}\n"
+)
+CONFIG = {
+    "output": "rés ults/{a}",
+    "data": {"bids_root": "my données", "subjects": ["01", "02"]},
+    "events": {"column": "trial_type", "stimuli": {name: name for name in ("low", "high", "catch")}},
+    "preprocess": {"epoch_s": [-0.1, 0.2]},
+    "learners": {
+        "DC": {"model": "dirichlet_categorical", "statistics": "TP1", "tau": 0.01},
+        "mine": {"model": "function", "file": "mine.py", "function": "learn", "readouts": "x"},
+    },
+    "sources": {"enabled": False},
+}
+
+
+@pytest.fixture(scope="session")
+def finished(tmp_path_factory, run_study):
+    """A small finished study, in paths with spaces, accents and braces; with a copy to restore it from."""
+    folder = tmp_path_factory.mktemp("étude à deux") / "study"
+    folder.mkdir()
+    simulate = Simulate(n_subjects=3, n_runs=1, n_trials=120)
+    simulate_study(simulate=simulate, seed=0, threads=1, folder=folder / "my données")
+    (folder / "mine.py").write_text(LEARNER)
+    run_study(folder, CONFIG)
+    shutil.copytree(folder, folder.with_name("copy"))
+    return folder
+
+
+@pytest.fixture
+def study(finished, run_study):
+    """Runs that study with some sections replaced; each test starts from the finished state."""
+
+    def run(*arguments, check=True, options=None, **sections):
+        return run_study(finished, {**CONFIG, **sections}, *arguments, check=check, **(options or {}))
+
+    run.folder, run.output, run.config = finished, finished / CONFIG["output"], CONFIG
+
+    def assert_numbers_unchanged():
+        original = finished.with_name("copy") / CONFIG["output"]
+        for path in original.rglob("*.nc"):
+            now = storage.load(run.output / path.relative_to(original))
+            for name, values in storage.load(path).items():
+                np.testing.assert_array_equal(now[name], values, err_msg=f"{path.name}: {name}")
+
+    run.assert_numbers_unchanged = assert_numbers_unchanged
+    yield run
+    shutil.rmtree(finished)
+    shutil.copytree(finished.with_name("copy"), finished)

@@ -41,15 +41,15 @@ def plates(results: Results) -> Iterator[Plate | Skipped]:
             "sequence-test",
             "Sequence test",
             "Family-wise p that the presented sequence fits no better than its surrogates, outlined at "
-            f"{space.test.alpha:g} or less. Passing means that the EEG follows the sequence, not that it "
-            "learns: a change detector passes too.",
+            f"{space.test.alpha:g} or less. Passing means that the EEG follows the sequence, not that "
+            "it learns: a change detector passes too.",
             partial(draw_test, space),
         )
     yield Plate(
         "variance-left",
         "What the covariates leave of each regressor",
         f"The share of each regressor's variance that is left after the covariates "
-        f"({', '.join(results.settings.fit.covariates) or 'none'}): the mean over subjects, with their range. "
+        f"({', '.join(results.settings.fit.covariates) or 'none'}): subjects' mean and range. "
         "Only this part can earn evidence, so a model with little left is hard to detect.",
         partial(draw_variance_left, space),
     )

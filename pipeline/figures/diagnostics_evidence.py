@@ -12,7 +12,7 @@ from pipeline.figures import style
 from pipeline.figures.maps_grid import Grid, tidy
 from pipeline.figures.maps_space import Space, Verdict
 from pipeline.figures.plate import Drawing
-from pipeline.figures.scalp import Scalp
+from pipeline.figures.scalp import DENSE_CAP, Scalp
 
 _DASHES = [(1, 1.2), (4, 1.5), (), (5, 1.2, 1, 1.2), (2, 2.5), (5, 1, 1, 1, 1, 1)]
 
@@ -95,7 +95,7 @@ def draw_strongest(space: Space) -> Drawing:
             axes = figure.add_subplot(slots[row, column])
             scale = scalp.continuous(axes, maps[name][row], limits=limits, cmap=cmap)
             scalp.mark(axes, [peak.channel], size=3)
-            if not scalp.is_dense:
+            if len(space.channels) < DENSE_CAP:
                 scalp.label(axes, space.channels)
         bar = figure.colorbar(scale, axes.inset_axes((0.1, -0.12, 0.8, 0.05)), orientation="horizontal")
         bar.set_label(label)

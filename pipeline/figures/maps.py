@@ -8,8 +8,9 @@ import pandas as pd
 from pipeline.figures.maps_comparisons import draw_comparison, draw_overview, draw_regions
 from pipeline.figures.maps_findings import effects_table, findings, notices
 from pipeline.figures.maps_methods import methods, references
-from pipeline.figures.maps_readouts import cluster_size, draw_readouts
+from pipeline.figures.maps_readouts import draw_readouts
 from pipeline.figures.maps_space import STEPS, Space, Verdict, measure, spaces, title
+from pipeline.figures.maps_windows import cluster_size
 from pipeline.figures.plate import Plate, Skipped
 from pipeline.figures.scalp import Scalp
 from pipeline.report.settings import Report
@@ -67,7 +68,7 @@ def _overview(space: Space) -> Plate:
     order = " Channels run from front to back within left, midline and right." if not space.name else ""
     caption = (
         "Full colour: the option that is reported. Pale: the option that is ahead where nothing is "
-        f"reported, which is not a result; white where that is the null.{_gates(space)} φ is exceedance "
+        f"reported, which is not a result.{_gates(space)} φ is exceedance "
         f"probability.{order if space.summary.position.notnull().all() else ''}"
     )
     heading = f"The comparisons at the {space.name or 'sensors'}"
@@ -90,7 +91,7 @@ def _topographies(space: Space, name: str, settings: Report) -> Plate:
     found, scalp = space.comparisons[name], Scalp(space.summary.position)
     early, late = (cluster_size(size, scalp) for size in (settings.early_cluster, settings.late_cluster))
     clusters = (
-        f", in clusters of at least {early} neighbours before {1000 * settings.late_from_s:g} ms and {late} after"
+        f", in clusters of at least {early} before {1000 * settings.late_from_s:g} ms and {late} after"
         if late > 1 or early > 1
         else ""
     )

@@ -37,12 +37,11 @@ def draw_overview(space: Space) -> Drawing:
         reported = space.winners(name) != ""
         chance = 1 / len(options)
         opacity = np.where(reported, 1, PALE * np.maximum(lead.values - chance, 0) / (1 - chance))
-        if "null" in options:
-            opacity[winner == options.index("null")] = 0
+        colours = [style.LIGHT_GREY if o == "null" else c for o, c in zip(options, colours, strict=True)]
         grid.image(axes, np.clip(1 - opacity[..., None] * (1 - to_rgba_array(colours)[winner, :3]), 0, 1))
         style.panel(axes, ascii_uppercase[index % 26], title(name))
         handles = [
-            Patch(fc="white" if option == "null" else colour, ec=colour, label=space.label(option))
+            Patch(color=colour, label=space.label(option))
             for option, colour in zip(options, colours, strict=True)
         ]
         legend = axes.legend(

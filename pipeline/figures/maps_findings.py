@@ -28,8 +28,8 @@ def notices(results: Results) -> list[str]:
     sensors = every[0]
     if small := [name for name, found in sensors.comparisons.items() if found.measure == "fixed_effects"]:
         warnings.append(
-            f"These subjects only: with {count(sensors.n_subjects, 'subject')}, even unanimous evidence could "
-            f"not pass the random-effects threshold, so fixed effects decide for {listed(small)}. Such "
+            f"These subjects only: with {count(sensors.n_subjects, 'subject')}, even unanimous evidence "
+            f"could not pass the random-effects threshold, so fixed effects decide for {listed(small)}. Such "
             "results do not generalise to a population."
         )
     if sensors.test is None:
@@ -79,7 +79,7 @@ def _learners(space: Space) -> Iterator[str]:
         open_parts = _unresolved(space, top)
         yield (
             f"{space.label(verdict.name)}{_meaning(verdict)} best explains the EEG "
-            f"{_extent(space, found[verdict])}. {_certainty(space, top)}"
+            f"{_extent(space, found[verdict])}.\n{_certainty(space, top)}"
             + (f" Not resolved there: {listed(open_parts)}." if open_parts else "")
         )
     if rest := ranked[_MOST_VERDICTS:]:
@@ -122,7 +122,8 @@ def _short_of_learning(space: Space, results: Results) -> Iterator[str]:
     ).any():
         yield (
             f"A learner passes the class threshold but not the sequence test in "
-            f"{count(held_back.sum(), 'cell')}. Chance, drift or habituation could do that, so it is not reported."
+            f"{count(held_back.sum(), 'cell')}. Chance, drift or habituation could do that, so it is "
+            "not reported."
         )
 
 

@@ -1,6 +1,7 @@
 """The learners, the fit, the sequence test and the comparisons in words, from the settings that were used."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from pipeline.figures.maps_space import STEPS, Space, Verdict, measure, spaces
 from pipeline.results import Results
@@ -72,6 +73,8 @@ def _learners(results: Results, space: Space) -> str:
     for name, learner in space.learners.items():
         given = learner.model_dump(mode="json", exclude_none=True)
         kind = given.pop("model")
+        if "file" in given:
+            given["file"] = Path(given["file"]).name
         options = [
             f"{key.replace('_', ' ')}: {_value(value)}"
             for key, value in given.items()
@@ -114,7 +117,7 @@ def _fit(results: Results, space: Space) -> str:
     text = (
         f"In each of {count(space.n_subjects, 'subject')} ({trials} trials), the z-scored EEG at each of "
         f"{count(len(space.channels), 'channel')} and {count(len(space.ms), 'time point')} was regressed on "
-        f"each z-scored regressor by variational Bayes, with a prior precision on the weights of {precision}. "
+        f"each z-scored regressor by variational Bayes, the weights' prior precision being {precision}. "
         f"Evidence was the free energy relative to a null model; every model included {covariates}. Where a "
         f"learner has a grid of parameter values, such as forgetting rates, {grid[fit.tau]}."
     )
@@ -123,8 +126,9 @@ def _fit(results: Results, space: Space) -> str:
             f" Each level of {fit.separately_by} was fitted separately, and log evidence summed over levels."
         )
     regions = [
-        f"{name} ({listed(region.channels) or 'all channels'}, {region.window_s[0]:g} to {region.window_s[1]:g} s)"
+        f"{name} ({listed(region.channels) or 'all channels'}, {start:g} to {end:g} s)"
         for name, region in results.settings.regions.items()
+        for start, end in [region.window_s]
     ]
     return text + f" Averages over regions were analysed alike: {'; '.join(regions)}." * bool(regions)
 
@@ -148,7 +152,8 @@ def _comparisons(results: Results, space: Space) -> str:
         text += " Fixed effects decided where even unanimous subjects could not have passed the threshold."
     for name, own in results.settings.comparisons.items():
         between = f", between the groups {listed(list(own.groups))}" * bool(own.groups)
-        text += f" A further comparison was {rules[name]}{between}{f', in {listed(own.levels)}' * bool(own.levels)}."
+        levels = f", in {listed(own.levels)}" * bool(own.levels)
+        text += f" A further comparison was {rules[name]}{between}{levels}."
     return text
 
 
@@ -157,10 +162,10 @@ def _test(space: Space) -> str:
         return "No sequence test was run, and the maps were not corrected for multiple comparisons."
     test = space.test.attrs
     return (
-        f"Cells were reported only if they also passed a sequence test at a family-wise α of {test['alpha']:g}. "
+        f"To be reported, a cell also had to pass a sequence test at a family-wise α of {test['alpha']:g}. "
         f"Each presented sequence was set against {count(test['n_surrogates'], 'surrogate')} "
-        f"({test['surrogates']}), with the stimulus, the previous stimulus, stimulus × trial and a drift basis "
-        "as further covariates. The log of each learner's mean Bayes factor, summed over subjects, was "
+        f"({test['surrogates']}), with the stimulus, the previous stimulus, stimulus × trial and a drift "
+        "basis as further covariates. The log of each learner's mean Bayes factor, summed over subjects, was "
         "compared with its maximum over cells and learners when a candidate sequence was drawn at random in "
         "place of each presented one."
     ) + f" The test could not cover {listed(space.untested)}." * bool(space.untested)

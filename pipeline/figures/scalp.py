@@ -41,10 +41,10 @@ OUTLINE = [
 
 
 def _project(positions: np.ndarray) -> np.ndarray:
-    """Azimuthal equidistant, shrunk where needed to keep the lowest electrode inside the head."""
+    """Azimuthal equidistant, shrunk where needed to keep the lowest electrode within radius 1."""
     x, y, z = (positions - _HEAD_CENTRE_M).T
     polar, azimuth = np.arctan2(np.hypot(x, y), z), np.arctan2(y, x)
-    radius = 0.92 * polar / polar.max(initial=np.radians(100))
+    radius = polar / polar.max(initial=np.radians(100))
     return radius[:, None] * np.column_stack([np.cos(azimuth), np.sin(azimuth)])
 
 
@@ -65,14 +65,14 @@ class Scalp:
         positions = np.asarray(positions, dtype=float)
         self.placed = np.isfinite(positions).all(axis=1)
         self.xy = np.empty((len(positions), 2))
-        self.xy[self.placed] = _project(positions[self.placed])
+        self.is_dense = len(np.unique(positions[self.placed], axis=0)) >= DENSE_CAP
+        self.xy[self.placed] = _project(positions[self.placed]) * (0.93 if self.is_dense else 0.77)
         n_unplaced = int((~self.placed).sum())
         columns = int(np.ceil(np.sqrt(n_unplaced)))
         if self.placed.any():
             self.xy[~self.placed] = _rows(n_unplaced, max(10, 2 * columns), top=-1.03)
         else:
             self.xy[:] = _rows(n_unplaced, columns, top=1)
-        self.is_dense = len(np.unique(self.xy[self.placed], axis=0)) >= DENSE_CAP
         self._gaps = distance.squareform(distance.pdist(self.xy))
         self._nearest = np.where(self._gaps > 0, self._gaps, 2).min(axis=1)
         self.radius = np.clip(0.47 * self._nearest, 0.03, 0.2)
@@ -148,9 +148,10 @@ class Scalp:
         axes.plot(x, y, "o", ms=size, mfc="white", mec=INK, mew=0.3, scalex=False, scaley=False)
 
     def label(self, axes: Axes, names: Sequence[str], *, at: Point = (0, 0), size: float = 5) -> None:
-        """Name the channels, just above their discs. Suits sparse caps."""
-        for name, (x, y), radius in zip(names, self.xy + at, self.radius, strict=True):
-            axes.text(x, y + radius, name, size=size, ha="center", va="bottom")
+        """Name the channels, beside their discs. Suits sparse caps."""
+        for name, (x, y), radius, placed in zip(names, self.xy, self.radius, self.placed, strict=True):
+            shift, side = (-radius - 0.03, "top") if placed and y > 0.3 else (radius, "bottom")
+            axes.text(at[0] + x, at[1] + y + shift, name, size=size, ha="center", va=side)
 
     def outline(self, axes: Axes, *, at: Point = (0, 0)) -> None:
         """Draw the head, hide the axes' frame, and fit its limits around all of its heads."""

@@ -28,7 +28,7 @@ READOUT_COLOURS = {"PS": "#cc3311", "BS": "#66c99b", "CS": "#2255aa"}
 PALETTE = ["#5b3a94", "#e69f00", "#3fa7d6", "#8c510a", "#cc79a7", "#0b6b63", "#a6a832", "#3b3b3b"]
 """For everything but readouts."""
 DIVERGING = "RdBu_r"
-SEQUENTIAL = "magma_r"
+SEQUENTIAL = "BuPu"
 PROBABILITY = LinearSegmentedColormap.from_list("probability", ["white", "#e9f2f1", "#a9d3d4", "#3f97b5"])
 """Light enough throughout for black outlines and numbers."""
 

@@ -12,6 +12,7 @@ from joblib import Parallel, delayed
 from tqdm import tqdm
 
 from pipeline import __version__
+from pipeline.figures import quality
 from pipeline.figures.maps_methods import count
 from pipeline.figures.maps_space import spaces
 from pipeline.figures.plate import Plate
@@ -22,6 +23,7 @@ from pipeline.report.topics import TOPICS, all_plates
 from pipeline.results import Results
 
 _PLATES_AT_ONCE = 25
+_MANY_SUBJECTS = 30
 _LIBRARIES = {
     "MNE-Python": "mne",
     "Snakemake": "snakemake",
@@ -54,7 +56,10 @@ def build_report(*, figures: Path, report: Path, threads: int = 1) -> None:
     ]
     references = [text for topic in TOPICS for text in getattr(topic, "REFERENCES", [])]
     references += [text for topic in TOPICS for text in _ask(topic, "references", results)]
-    paragraphs = [text for topic in TOPICS for text in _ask(topic, "methods", results, "").split("\n\n")]
+    in_order_done = sorted(TOPICS, key=lambda topic: topic is not quality)
+    paragraphs = [
+        text for topic in in_order_done for text in _ask(topic, "methods", results, "").split("\n\n")
+    ]
     write_page(
         report,
         title=results.settings.report.title,
@@ -86,7 +91,24 @@ def _save_all(results: Results, folder: Path, threads: int) -> dict[str, SavedPl
 def _save(source: Path, names: list[str], folder: Path) -> list[SavedPlate]:
     results = Results(source)
     plates = all_plates(results)
-    return [save_plate(plates[name], folder, results.settings.report) for name in names]
+    # Smaller pictures on the subjects' pages keep a large study's report small enough to send.
+    small = {
+        _quality_plate(subject) for subject in results.subjects if len(results.subjects) > _MANY_SUBJECTS
+    }
+    return [
+        save_plate(plates[name], folder, results.settings.report, preview_dpi=100 if name in small else 200)
+        for name in names
+    ]
+
+
+def _quality_plate(subject: str) -> str:
+    return f"quality-sub-{subject}"
+
+
+def _subject_page(results: Results, subject: str, saved: dict[str, SavedPlate]) -> Chapter:
+    plate = saved.get(_quality_plate(subject))
+    heading = f"Subject {subject}" + " (excluded)" * (subject in results.excluded)
+    return Chapter(heading, [*filter(None, [plate]), *_blocks(quality.page(results, subject))])
 
 
 def _blocks(parts: Iterable[tuple[str, pd.DataFrame | str]]) -> list[Table]:
@@ -94,6 +116,9 @@ def _blocks(parts: Iterable[tuple[str, pd.DataFrame | str]]) -> list[Table]:
 
 
 def _chapter(topic: ModuleType, results: Results, saved: dict[str, SavedPlate]) -> Chapter:
+    if topic is quality:
+        everyone = sorted([*results.subjects, *results.excluded])
+        return Chapter(topic.TITLE, [_subject_page(results, subject, saved) for subject in everyone])
     items = [saved[plate.name] if isinstance(plate, Plate) else plate for plate in topic.plates(results)]
     return Chapter(topic.TITLE, [*items, *_blocks(_ask(topic, "tables", results))])
 
@@ -101,7 +126,7 @@ def _chapter(topic: ModuleType, results: Results, saved: dict[str, SavedPlate]) 
 def _software(results: Results) -> str:
     versions = ", ".join(f"{name} {version(package)}" for name, package in _LIBRARIES.items())
     return (
-        f"The analysis used eeg-surprise {__version__} (Gijsen et al. 2021 for the method; Gramfort et al. 2013 "
-        f"for MNE-Python; Mölder et al. 2021 for Snakemake) with Python {python_version()}, {versions}, and "
+        f"The analysis used eeg-surprise {__version__} on Python {python_version()}, with {versions} "
+        "(MNE-Python: Gramfort et al. 2013; Snakemake: Mölder et al. 2021), and "
         f"random seed {results.settings.seed}. Every setting is in settings.json, beside this report."
     )

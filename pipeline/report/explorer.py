@@ -51,7 +51,7 @@ def _layers(space: Space) -> Iterator[tuple[str, dict[str, Any]]]:
                 blank=1 / found.sizes["option"],
                 threshold=float(found.threshold),
                 decimals=3,
-                about=f"{_SHADING} the leading option is reported. Pale colour is only the leader, not a result.",
+                about=f"{_SHADING} the leading option is reported. Pale colour is not a result.",
             ),
         )
     evidence = np.array([space.evidence[space.models(Verdict(name))].max(axis=0) for name in space.learners])
@@ -66,7 +66,7 @@ def _layers(space: Space) -> Iterator[tuple[str, dict[str, Any]]]:
             measure="log Bayes factor of each learner's best model",
             limits=(min(evidence.min(), 0), max(evidence.max(), 5)),
             pale=1,
-            about="Evidence against the null, summed over subjects, before any threshold or test: not a result. "
+            about="Evidence against the null, summed over subjects, before any threshold: not a result. "
             "The head shows the learner with the most, more deeply the more it has.",
         ),
     )
@@ -98,7 +98,7 @@ def _layer(
     limits: tuple[float, float],
     **fields: Any,
 ) -> dict[str, Any]:
-    """`values` are (series, channel, time). Where not `shown`, opacity runs from 0 at `blank` up to `pale`."""
+    """`values` are (series, channel, time). Unless `shown`, opacity runs from 0 at `blank` to `pale`."""
     low, high = map(float, limits)
     steps = np.rint((values - low) / (high - low) * _STEPS).astype("<u2")
     return {

@@ -50,7 +50,8 @@ def write_page(
 ) -> None:
     """Write the page.
 
-    `notices` are warnings that stand above the `findings`, which are sentences, or sentences by heading.
+    `notices` are warnings that stand above the `findings`, which are sentences, or sentences by heading;
+    what follows a line break in one is set as small print.
     `methods` are paragraphs. `figure_folder` is where the plates' files are, from the page's own folder.
     `explorer` is the data of the interactive scalp map.
     """

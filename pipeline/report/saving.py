@@ -13,7 +13,6 @@ from pipeline.figures.style import styled
 from pipeline.report.settings import Report
 from pipeline.tsv import write_tsv
 
-_PREVIEW_DPI = 200
 _UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
 
@@ -30,7 +29,7 @@ class SavedPlate(NamedTuple):
 
 
 def save_plate(
-    plate: Plate, folder: Path, settings: Report | None = None, *, preview_dpi: int = _PREVIEW_DPI
+    plate: Plate, folder: Path, settings: Report | None = None, *, preview_dpi: int = 200
 ) -> SavedPlate:
     """Draw a plate and write its three files into `folder`, which must exist."""
     settings = settings or Report()

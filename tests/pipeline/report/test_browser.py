@@ -46,11 +46,12 @@ addEventListener("load", async () => {
   const cell = all(".cell")[3];
   cell.scrollIntoView({ block: "center" });
   const box = cell.getBoundingClientRect();
-  document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2).dispatchEvent(new MouseEvent("click"));
+  const underPointer = document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2);
+  underPointer.dispatchEvent(new MouseEvent("click"));
   seen.clicked = view();
   seen.layers = all("#layer option").map((option) => set("#layer", option.value).title);
   all("img").forEach((image) => (image.loading = "eager"));
-  await Promise.all(all("img").map((image) => image.complete || new Promise((done) => (image.onload = done))));
+  await Promise.all(all("img").map((img) => img.complete || new Promise((done) => (img.onload = done))));
   Object.assign(seen, {
     problems,
     ran: window.ran ?? null,

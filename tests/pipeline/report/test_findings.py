@@ -114,7 +114,7 @@ def test_methods_follow_the_settings(simulated):
         "hazard: 0.25",
         "from run to run",
         "previous stimulus",
-        "of 1000",
+        "being 1000",
         "above 0.9;",
         "No sequence test",
     ):

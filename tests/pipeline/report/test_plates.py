@@ -31,7 +31,7 @@ def test_readout_windows_and_cluster_sizes_are_the_paper_s(simulated, patch):
             ("DC-TP1-BS", patch[:4], (0.25, 0.299)),
         ],
         channels=CAP,
-        time=np.r_[60:100:5, 200:300:10] / 1000,
+        time=np.r_[60:100:5, 200:301:10] / 1000,
     )
     drawn = table(results, "readouts").query("in_cluster")
     found = drawn.groupby(["start_s", "end_s", "leader", "model"]).channel.agg(set).to_dict()

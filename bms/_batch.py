@@ -17,12 +17,12 @@ class Partition(NamedTuple):
     """Distinct labels in order of first appearance, and each member's place among them."""
 
     labels: tuple[Hashable, ...]
-    index: np.ndarray
+    part_of: np.ndarray
 
     @property
     def share(self) -> np.ndarray:
         """1 / (the size of each member's part), which for models is their Dirichlet prior."""
-        return 1 / np.bincount(self.index)[self.index]
+        return 1 / np.bincount(self.part_of)[self.part_of]
 
 
 def partition(labels: Iterable[Hashable] | None, n_members: int, name: str, member: str) -> Partition:
@@ -68,7 +68,7 @@ def require_seed(seed: int) -> None:
 
 def log_option_means(log_values: np.ndarray, options: Partition) -> np.ndarray:
     """log(mean(exp)) over each option's models: (..., n_models) to (..., n_options)."""
-    parts = [log_values[..., options.index == option] for option in range(len(options.labels))]
+    parts = [log_values[..., options.part_of == option] for option in range(len(options.labels))]
     return np.stack(
         [np.logaddexp.reduce(p, axis=-1, dtype=float) - np.log(p.shape[-1]) for p in parts], axis=-1
     )

@@ -36,7 +36,7 @@ def sample(likelihood: np.ndarray, options: Partition, seed: int) -> np.ndarray:
     by_model = np.ascontiguousarray(floored.transpose(0, 2, 1), np.float32)
     priors, prior_of = np.unique(options.share, return_inverse=True)
     pools = _pools((1.0, n_options, *priors), seed)
-    fixed = (FIRST_PRIOR + prior_of, options.index, pools, *count_tables(n_subjects, n_options))
+    fixed = (FIRST_PRIOR + prior_of, options.part_of, pools, *count_tables(n_subjects, n_options))
     scratch = [aligned_zeros((n,), np.float32) for n in (n_subjects, n_subjects, n_options)]
     counts = np.empty((LANES, n_options), np.int64)
 

@@ -80,7 +80,7 @@ def compare(
 def posterior_solver(n_subjects: int, options: Partition, seed: int) -> Callable[[np.ndarray], np.ndarray]:
     """The cheapest way from likelihoods (n_cells, n_subjects, n_models) to result rows."""
     require_seed(seed)
-    if is_affordable(n_subjects, len(options.index)):
+    if is_affordable(n_subjects, len(options.part_of)):
         return Enumeration(n_subjects, options)
     from_prior = ImportanceSampler(options, seed)
 

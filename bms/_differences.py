@@ -51,7 +51,7 @@ def compare_groups(
         raise ValueError(f"groups must have 2 or more different labels, got {parts.labels}")
     require_seed(seed)
     rng = np.random.default_rng(seed)
-    members = [np.arange(n_subjects), *(np.flatnonzero(parts.index == g) for g in range(len(parts.labels)))]
+    members = [np.arange(n_subjects), *(np.flatnonzero(parts.part_of == g) for g in range(len(parts.labels)))]
     estimators = [_evidence_estimator(subjects, len(options.labels), rng) for subjects in members]
 
     def solve(block: np.ndarray) -> np.ndarray:

@@ -25,13 +25,13 @@ class Enumeration:
     """Every way to share `n_subjects` among the models, with its prior weight and its consequences."""
 
     def __init__(self, n_subjects: int, options: Partition) -> None:
-        n_models, n_options, prior = len(options.index), len(options.labels), options.share
+        n_models, n_options, prior = len(options.part_of), len(options.labels), options.share
         counts, self._parents = _count_vectors(n_subjects, n_models)
         self._reached = np.array([math.comb(i + n_models, i + 1) for i in range(n_subjects)])
         log_weight = (gammaln(prior + counts) - gammaln(prior)).sum(axis=1)
         log_weight += gammaln(n_options) - gammaln(n_options + n_subjects)
         summary = np.zeros((len(counts), 2 * n_options + 1))
-        option_counts = counts @ np.eye(n_options, dtype=np.int64)[options.index]
+        option_counts = counts @ np.eye(n_options, dtype=np.int64)[options.part_of]
         add_summary(option_counts, *count_tables(n_subjects, n_options), summary)
         self._values = np.column_stack([summary, np.ones(len(counts))]) * np.exp(log_weight)[:, None]
 

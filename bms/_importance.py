@@ -28,7 +28,7 @@ class ImportanceSampler:
     def __init__(self, options: Partition, seed: int) -> None:
         self._options, self._seed = options, seed
         self._n_options = len(options.labels)
-        stored = np.cumsum(ROUNDS) * len(options.index) * (self._n_options + 1)
+        stored = np.cumsum(ROUNDS) * len(options.part_of) * (self._n_options + 1)
         self._rounds = ROUNDS[: np.count_nonzero(stored <= MOST_STORED_VALUES)]
         self._draws = cache(self._draw)
 
@@ -67,7 +67,7 @@ class ImportanceSampler:
     def _draw(self, index: int) -> tuple[np.ndarray, np.ndarray]:
         """A round's frequencies of models and of options, each (n_strata, n_tiles, n, LANES)."""
         rng = np.random.default_rng([self._seed, index])
-        option_of, n_options, n_tiles = self._options.index, self._n_options, self._rounds[index] // LANES
+        option_of, n_options, n_tiles = self._options.part_of, self._n_options, self._rounds[index] // LANES
         within = rng.standard_gamma(self._options.share[:, None], (n_tiles, len(option_of), LANES))
         for option in range(n_options):
             within[:, option_of == option] /= within[:, option_of == option].sum(axis=1, keepdims=True)

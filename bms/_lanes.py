@@ -13,11 +13,13 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 LANES = 32
+# numba declares these with the typing context as an argument, which callers do not pass.
+intrinsic: Any = extending.intrinsic
 
 
 class _Lanes(types.Type):

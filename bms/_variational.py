@@ -8,6 +8,7 @@ from scipy.special import expit
 
 from bms._compile import kernel
 from bms._counts import add_summary, gamma_tables
+from bms._lanes import LANES, aligned_zeros, lane_sum, load, spread, store
 
 # The step in the square root of alpha at which interpolation moves an exceedance by under 1e-5.
 TABLE_STEP = 0.004
@@ -17,11 +18,18 @@ def approximate(likelihood: np.ndarray) -> np.ndarray:
     """Result rows for `likelihood` (n_cells, n_subjects, n_models), whose largest in each row is 1."""
     n_cells, n_subjects, n_models = likelihood.shape
     alpha, gain = np.ones((n_cells, n_models)), np.empty(n_cells)
-    by_model = np.ascontiguousarray(likelihood.transpose(0, 2, 1))
-    _iterate(by_model, alpha, gain, np.empty(n_models), np.empty(n_subjects))
+    by_model = aligned_zeros((n_cells, n_models, -(-n_subjects // LANES)), np.float64)
+    by_model.reshape(n_cells, n_models, by_model.shape[2] * LANES)[..., :n_subjects] = likelihood.swapaxes(
+        1, 2
+    )
+    _iterate(
+        by_model, n_subjects, alpha, gain, np.empty(n_models), aligned_zeros(by_model.shape[2:3], np.float64)
+    )
     # Each alpha has a row of the tables to itself, and that row's number stands in for a count.
+    places = (np.sqrt(alpha.ravel()) - 1) / TABLE_STEP
+    cdf, hazard = (_interpolate(table, places) for table in _fine_tables(n_subjects, n_models))
     rows, sums = np.arange(alpha.size).reshape(alpha.shape), np.zeros((n_cells, 2 * n_models + 1))
-    add_summary(rows, *_interpolated_tables(alpha.ravel(), n_subjects, n_models), np.zeros(alpha.size), sums)
+    add_summary(rows, cdf, hazard, np.zeros(alpha.size), sums)
     shares = [values / values.sum(axis=1, keepdims=True) for values in (sums[:, :n_models], alpha)]
     return np.column_stack([*shares, expit(-gain), np.zeros(n_cells)])
 
@@ -32,12 +40,16 @@ def _fine_tables(n_subjects: int, n_models: int) -> tuple[np.ndarray, np.ndarray
     return gamma_tables(roots**2, n_subjects, n_models)
 
 
-def _interpolated_tables(alpha: np.ndarray, n_subjects: int, n_models: int) -> list[np.ndarray]:
-    """`gamma_tables` at `alpha`, without its many incomplete gamma functions."""
-    fraction, whole = np.modf((np.sqrt(alpha) - 1) / TABLE_STEP)
-    below, fraction = whole.astype(int), fraction[:, None]
-    tables = _fine_tables(n_subjects, n_models)
-    return [table[below] * (1 - fraction) + table[below + 1] * fraction for table in tables]
+@kernel()
+def _interpolate(table: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """The rows of `table` at fractional `places`: far quicker than an incomplete gamma function."""
+    rows = np.empty((len(places), table.shape[1]))
+    for row in range(len(places)):
+        below = int(places[row])
+        fraction = places[row] - below
+        for node in range(table.shape[1]):
+            rows[row, node] = table[below, node] * (1 - fraction) + table[below + 1, node] * fraction
+    return rows
 
 
 @kernel()
@@ -52,32 +64,37 @@ def _exp_digamma(x: float) -> float:
     return value * math.exp(-lowered) if lowered else value
 
 
-@kernel(fastmath={"reassoc", "contract"})
+@kernel()
 def _iterate(
-    likelihood: np.ndarray, alpha: np.ndarray, gain: np.ndarray, weight: np.ndarray, mixed: np.ndarray
+    likelihood: np.ndarray,
+    n_subjects: int,
+    alpha: np.ndarray,
+    gain: np.ndarray,
+    weight: np.ndarray,
+    scale: np.ndarray,
 ) -> None:
     """Repeat g[k, i] ~ likelihood[k, i] exp(digamma(alpha[k])), alpha = 1 + sum_i g, to a step under 1e-3.
 
-    `gain` becomes the free energy minus the log evidence of equal frequencies. The rest is scratch space.
+    Each lane of `likelihood` (n_cells, n_models, n_parts, LANES) is a subject, or zero. `gain` becomes the
+    free energy minus the log evidence of equal frequencies. `weight` and `scale` are scratch space.
     """
-    n_cells, n_models, n_subjects = likelihood.shape
+    n_cells, n_models, n_parts, _ = likelihood.shape
     for cell in range(n_cells):
-        moved = 1.0
+        first, moved = cell * n_models * n_parts, 1.0
         while moved >= 1e-3**2:
-            for i in range(n_subjects):
-                mixed[i] = 0
             for k in range(n_models):
-                weight[k] = scale = _exp_digamma(alpha[cell, k])
-                for i in range(n_subjects):
-                    mixed[i] += scale * likelihood[cell, k, i]
-            for i in range(n_subjects):
-                mixed[i] = 1 / mixed[i]
+                weight[k] = _exp_digamma(alpha[cell, k])
+            for part in range(n_parts):
+                mixed = spread(1e-300)  # keeps the empty lanes finite
+                for k in range(n_models):
+                    mixed += load(likelihood, first + k * n_parts + part) * weight[k]
+                store(scale, part, spread(1.0) / mixed)
             moved = 0.0
             for k in range(n_models):
-                users = 0.0
-                for i in range(n_subjects):
-                    users += likelihood[cell, k, i] * mixed[i]
-                updated = 1 + weight[k] * users
+                users = spread(0.0)
+                for part in range(n_parts):
+                    users += load(likelihood, first + k * n_parts + part) * load(scale, part)
+                updated = 1 + weight[k] * lane_sum(users)
                 moved += (updated - alpha[cell, k]) ** 2
                 alpha[cell, k] = updated
 
@@ -87,6 +104,6 @@ def _iterate(
         for i in range(n_subjects):
             equal = 0.0
             for k in range(n_models):
-                equal += likelihood[cell, k, i]
-            total -= math.log(mixed[i] * equal / n_models)
+                equal += likelihood[cell, k, i // LANES, i % LANES]
+            total -= math.log(scale[i // LANES, i % LANES] * equal / n_models)
         gain[cell] = total

@@ -36,6 +36,6 @@ def require_precision(weight_precision: float) -> None:
         raise ValueError(f"weight_precision must be a positive finite number, got {weight_precision}")
 
 
-def working_type(values: np.ndarray) -> type:
+def working_type(values: np.ndarray) -> type[np.floating]:
     """Single precision stays single; all else is computed in double precision."""
     return np.float32 if values.dtype.kind == "f" and values.dtype.itemsize <= 4 else np.float64

@@ -3,9 +3,11 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from vb_glm._blocks import column_blocks, map_on_threads
 from vb_glm._checks import as_matrix, require_finite, working_type
 
-BLOCK_VALUES = 2**21
+# Few enough to stay in the cache through several passes.
+BLOCK_VALUES = 2**18
 
 
 def residualise(data: ArrayLike, covariates: ArrayLike | None) -> np.ndarray:
@@ -16,16 +18,13 @@ def residualise(data: ArrayLike, covariates: ArrayLike | None) -> np.ndarray:
     y = as_matrix(data, "data", ("trial", "series"))
     basis = covariate_basis(covariates, len(y))
     cleared = np.empty(y.shape, working_type(y))
-    for block in column_blocks(*y.shape):
+
+    def fill(block: slice) -> None:
         require_finite(y[:, block], "data", ("trial", "series"), block.start)
         cleared[:, block] = clear(y[:, block], basis)[0]
+
+    map_on_threads(fill, column_blocks(y.shape, BLOCK_VALUES))
     return cleared
-
-
-def column_blocks(n_rows: int, n_columns: int) -> list[slice]:
-    """Runs of columns that are wide enough for a quick matrix product, yet stay in the cache."""
-    width = min(max(BLOCK_VALUES // n_rows // 64, 1) * 64, 1024)
-    return [slice(start, start + width) for start in range(0, n_columns, width)]
 
 
 def rounding_level(values: np.ndarray) -> float:
@@ -57,8 +56,9 @@ def clear(columns: np.ndarray, basis: np.ndarray) -> tuple[np.ndarray, np.ndarra
 
     Returns the residuals, their sums of squares, and the sums of squares about the mean beforehand.
     """
-    mean = columns.mean(axis=0, dtype=float)
-    residual = columns - mean
+    residual = columns.astype(float)
+    mean = residual.mean(axis=0)
+    residual -= mean
     along = basis.T @ residual
     # The product takes the residual's memory order, or the subtraction would be a slow transposition.
     residual -= np.matmul(basis, along, out=np.empty_like(residual))

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
+from vb_glm._blocks import map_on_threads
 from vb_glm._checks import require_finite, working_type
 from vb_glm._clear import clear, rounding_level
 from vb_glm._compile import kernel
@@ -13,25 +15,45 @@ from vb_glm._compile import kernel
 LONGEST_COMPRESSED_GRID = 512
 
 
+class Factors(NamedTuple):
+    """A model's regressors are its rows of `stacked`, times its mixing matrix if it has one."""
+
+    stacked: np.ndarray  # the covariates' basis, the constant, then each model's rows
+    rows: list[slice]
+    mixing: list[np.ndarray | None]
+
+
 class Correlator:
-    """Holds each model's regressors (n_grid, n_trials), cleared of the covariates and of unit length."""
+    """Holds the models' regressors (n_grid, n_trials), cleared of the covariates and of unit length."""
 
     def __init__(self, models: Sequence[np.ndarray], basis: np.ndarray) -> None:
         self.basis = basis
-        self._models = models
+        rows = self._rows(models)
+        stacked = np.empty((rows[-1].stop, len(basis)))
+        stacked[: basis.shape[1]] = basis.T[::-1]
+
+        def fill(index: int) -> float:
+            residual, left, total = clear(models[index].T, basis)
+            np.multiply(residual.T, np.where(left > 0, left, 1)[:, None] ** -0.5, out=stacked[rows[index]])
+            return float(np.mean(left / np.where(left > 0, total, 1)))
+
+        self.variance_left = np.array(map_on_threads(fill, range(len(models))))
+        self._double = Factors(stacked, rows, [None] * len(models))
+
+    def _rows(self, parts: Sequence[np.ndarray]) -> list[slice]:
+        edges = np.cumsum([self.basis.shape[1], *map(len, parts)])
+        return list(map(slice, edges[:-1], edges[1:]))
 
     @cached_property
-    def _double(self) -> tuple[np.ndarray, list[tuple[np.ndarray | None, int]]]:
-        return np.vstack([self.basis.T, *self._models]), [(None, len(model)) for model in self._models]
+    def _single(self) -> Factors:
+        models = [self._double.stacked[rows] for rows in self._double.rows]
+        mixing, parts = zip(*map_on_threads(_factorise, models), strict=True)
+        return Factors(
+            np.vstack([self.basis.T[::-1], *parts], dtype=np.float32), self._rows(parts), list(mixing)
+        )
 
-    @cached_property
-    def _single(self) -> tuple[np.ndarray, list[tuple[np.ndarray | None, int]]]:
-        factors = [_factorise(model) for model in self._models]
-        stacked = np.vstack([self.basis.T, *(rows for _, rows in factors)], dtype=np.float32)
-        return stacked, [(mixing, len(rows)) for mixing, rows in factors]
-
-    def factors(self, dtype: type) -> tuple[np.ndarray, list[tuple[np.ndarray | None, int]]]:
-        """The basis and all models' rows in one matrix; each model's mixing matrix and number of rows."""
+    def factors(self, dtype: type) -> Factors:
+        """The regressors in as few rows as this precision allows, worked out on first use."""
         return self._single if dtype is np.float32 else self._double
 
     def correlate(
@@ -39,8 +61,9 @@ class Correlator:
     ) -> tuple[np.ndarray, Iterator[np.ndarray]]:
         """Which series of `block` (n_trials, k) are flat, and each model's correlations (n_grid, k)."""
         dtype = working_type(block)
-        stacked, models = self.factors(dtype)
+        factors, rank = self.factors(dtype), self.basis.shape[1]
         basis = self.basis if clear_data else self.basis[:, :1]
+        first = rank - basis.shape[1]
         with np.errstate(invalid="ignore", over="ignore"):
             # A rough mean is enough to keep an offset out of the product; the basis removes the rest.
             offset = block[:: max(len(block) // 16, 1)].mean(axis=0, dtype=float)
@@ -52,25 +75,21 @@ class Correlator:
             raise ValueError(f"data must be small enough to square, got values up to {np.abs(block).max()}")
 
         # The regressors are orthogonal to the covariates, so these only change the data's length.
-        product = stacked @ shifted
-        left = total - np.square(product[: basis.shape[1]], dtype=float).sum(axis=0)
+        product = np.zeros((len(factors.stacked), len(total)), dtype)
+        np.matmul(factors.stacked[first:], shifted, out=product[first:])
+        left = total - np.square(product[:rank], dtype=float).sum(axis=0)
         # That difference loses digits where little is left; such series are cleared properly.
         rounding = rounding_level(block) ** 2 * len(block) * offset**2
         inexact = np.flatnonzero(left <= total / 8 + 4 * rounding)
         if inexact.size:
             residual, left[inexact], _ = clear(block[:, inexact], basis)
-            product[:, inexact] = stacked @ residual.astype(dtype, copy=False)
+            product[:, inexact] = factors.stacked @ residual.astype(dtype, copy=False)
         flat = left == 0
         product /= np.sqrt(np.where(flat, 1, left)).astype(dtype)
-
-        def correlations() -> Iterator[np.ndarray]:
-            start = self.basis.shape[1]
-            for mixing, n_rows in models:
-                rows = product[start : start + n_rows]
-                yield rows if mixing is None else mixing @ rows
-                start += n_rows
-
-        return flat, correlations()
+        return flat, (
+            product[rows] if mixing is None else mixing @ product[rows]
+            for rows, mixing in zip(factors.rows, factors.mixing, strict=True)
+        )
 
 
 def _factorise(model: np.ndarray) -> tuple[np.ndarray | None, np.ndarray]:

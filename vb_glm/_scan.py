@@ -7,12 +7,15 @@ from typing import Literal, get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
+from vb_glm._blocks import column_blocks, map_on_threads
 from vb_glm._checks import as_matrix, require_finite, require_precision, working_type
-from vb_glm._clear import clear, column_blocks, covariate_basis
+from vb_glm._clear import covariate_basis
 from vb_glm._correlate import Correlator
 from vb_glm._curve import STRONG, evidence_at
 
 Grid = Literal["average", "maximum", "all"]
+# Enough for the matrix product to run at full speed.
+BLOCK_VALUES = 2**21
 
 
 @dataclass(frozen=True)
@@ -55,8 +58,12 @@ class Prepared:
         n_maps = 5 if grid == "maximum" else 3
         maps = np.empty((n_maps, len(self.grid_sizes), *grid_axis, n_series), working_type(y))
         flat = np.empty(n_series, bool)
-        for block in column_blocks(*y.shape):
+        self._correlator.factors(working_type(y))  # now, while all threads are free to help
+
+        def fill(block: slice) -> None:
             flat[block] = self._scan_block(y[:, block], maps[..., block], grid, clear_data, block.start)
+
+        map_on_threads(fill, column_blocks(y.shape, BLOCK_VALUES))
         best = (maps[3].astype(int), maps[4]) if grid == "maximum" else (None, None)
         return Scan(maps[0], maps[1], maps[2], flat, self.variance_left, self.flat_regressors, *best)
 
@@ -119,18 +126,12 @@ def prepare(
     precision = effective_trials / 4 if weight_precision is None else weight_precision
     require_precision(precision)
 
-    variance_left = np.empty(len(models))
     for index, model in enumerate(models):
         name = f"regressors[{index}]"
         require_finite(as_matrix(model, name, axes, n_trials), name, axes)
-        residual, left, total = clear(model.T, basis)
-        residual *= np.where(left > 0, left, 1) ** -0.5
-        models[index] = residual.T
-        variance_left[index] = np.mean(left / np.where(left > 0, total, 1))
     correlator = Correlator(models, basis)
-    return Prepared(
-        variance_left, variance_left == 0, float(precision), effective_trials, grid_sizes, correlator
-    )
+    left = correlator.variance_left
+    return Prepared(left, left == 0, float(precision), effective_trials, grid_sizes, correlator)
 
 
 def scan(

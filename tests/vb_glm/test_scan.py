@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.linalg import null_space
 from scipy.signal import lfilter
 from scipy.special import logsumexp, softmax
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import vb_glm
 
@@ -141,12 +142,25 @@ def test_data_can_be_cleared_apart_from_the_regressors(rng, dtype):
     assert_allclose(prepared.scan(y, clear_data=False).explained[0], r**2, atol=1e-6)
 
 
+def test_threads_change_nothing_and_are_given_back_to_blas(rng):
+    x, y = [leaky_counts(rng, 300)], rng.standard_normal((300, 3000), dtype=np.float32)
+    with threadpool_limits(1):
+        expected = vb_glm.scan(x, y)
+    with threadpool_limits(3, user_api="blas"):
+        before = threadpool_info()
+        assert_array_equal(vb_glm.scan(x, y).log_bayes_factor, expected.log_bayes_factor)
+        with pytest.raises(ValueError, match="finite"):
+            vb_glm.scan(x, y * np.nan)
+        assert threadpool_info() == before
+
+
 def test_memory_does_not_grow_with_grid_times_series(rng):
     prepared = vb_glm.prepare([leaky_counts(rng, 100)])
     y = rng.standard_normal((100, 100_000), dtype=np.float32)
     prepared.scan(y[:, :10])
     tracemalloc.start()
-    prepared.scan(y)
+    with threadpool_limits(2):
+        prepared.scan(y)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < y.nbytes / 2

@@ -50,7 +50,8 @@ def compare_responses(
     n_usable = np.isfinite(estimates[:, :, 0, 0]).sum(axis=0)
     over = erp.test_over
     if over == "auto":
-        over = "subjects" if smallest_p(n_usable[0] or n_usable.max()) <= erp.alpha else "trials"
+        n_tested = n_usable[0] or n_usable.max() or len(subjects)
+        over = "subjects" if smallest_p(n_tested) <= erp.alpha else "trials"
     sample = (
         OverSubjects(subjects, grid, estimates)
         if over == "subjects"

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from pipeline.erp.settings import Erp
-from pipeline.errors import InputError, suggest
 from pipeline.trials import Trials
 
 ODDBALL_RATIO = 1.5
@@ -75,10 +74,7 @@ def _looks_like_oddball(trials: Trials) -> bool:
 def _oddball_stimuli(trials: Trials, erp: Erp) -> tuple[np.ndarray, np.ndarray]:
     """Which trials present the standard, and which a rare stimulus."""
     names = trials.alphabet.stimuli
-    for key, given in (("standard", [erp.standard] if erp.standard else []), ("deviants", erp.deviants)):
-        for name in given:
-            if name not in names:
-                raise InputError(f"erp.{key}: {name!r} is not one of events.stimuli. {suggest(name, names)}")
+    erp.check(names)
     deviants = [names.index(name) for name in erp.deviants]
     counts, run = _counts(trials)
     counts[:, deviants] = -1

@@ -5,6 +5,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from pipeline.config.section import Interval, Listed, Section
+from pipeline.errors import InputError, suggest
 
 
 class Erp(Section):
@@ -44,3 +45,15 @@ class Erp(Section):
                 f"use at least {5 / self.alpha:.0f}"
             )
         return self
+
+    def check(self, stimuli: list[str]) -> None:
+        """Refuse a standard or deviant that is not among the stimuli."""
+        for key, given in (
+            ("standard", [self.standard] if self.standard else []),
+            ("deviants", self.deviants),
+        ):
+            for name in given:
+                if name not in stimuli:
+                    raise InputError(
+                        f"erp.{key}: {name!r} is not one of events.stimuli. {suggest(name, stimuli)}"
+                    )

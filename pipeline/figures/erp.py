@@ -53,7 +53,10 @@ def plates(results: Results) -> Iterator[Plate | Skipped]:
             ),
         )
     if erp.p_value.isnull().all():
-        yield Skipped("Tests of the ERPs", "There are too few subjects or trials to reach erp.alpha.")
+        yield Skipped(
+            "Tests of the ERPs",
+            "There is nothing to contrast, or too few subjects or trials to reach erp.alpha.",
+        )
         return
     yield Plate(
         "erp-tests",

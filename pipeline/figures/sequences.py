@@ -23,6 +23,9 @@ MOST_LEARNERS = 4
 
 
 def plates(results: Results) -> Iterator[Plate | Skipped]:
+    if len(results.settings.alphabet.stimuli) < 2:
+        yield Skipped(TITLE, "There is only one kind of stimulus.")
+        return
     subjects = results.subjects[:MOST_SUBJECTS]
     whose = f"the first {MOST_SUBJECTS} subjects" if len(results.subjects) > MOST_SUBJECTS else "subjects"
     yield Plate(

@@ -131,6 +131,17 @@ def test_a_sequence_without_deviants_is_untested(study, tmp_path):
     assert np.isfinite(group.evoked.sel(condition="all")).all()
 
 
+def test_a_single_kind_of_stimulus_still_has_a_grand_average(study, tmp_path):
+    alphabet, rng = Alphabet(stimuli=["tone"]), np.random.default_rng(0)
+    trials = trials_from_runs([np.zeros(9, int)], alphabet)
+    eeg = rng.normal(size=(6, 9, 4, len(study.time)))
+    group = study.analyse(
+        [study.write_subject(tmp_path / f"sub-{i}", trials, eeg[i]) for i in range(6)], alphabet
+    )
+    assert (group.stimulus_effect, group.tested_over) == ("untested", "subjects")
+    np.testing.assert_allclose(group.evoked.sel(condition="all"), eeg.mean(axis=(0, 1)), atol=1e-6)
+
+
 def test_designs_that_disagree_are_not_pooled(study, tmp_path):
     folders = [simulate(study, tmp_path / design, design, 1)[0] for design in ("roving", "oddball")]
     assert "erp.design" in study.analyse(folders, ALPHABET).no_mismatch

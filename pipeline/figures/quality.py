@@ -119,12 +119,13 @@ def methods(results: Results) -> str:
     records = [results.subject_dataset(subject, "quality").attrs for subject in results.subjects]
     kept = [int(results.trials(subject).kept.sum()) for subject in results.subjects]
     rule = settings.exclude
-    share = f" or under {rule.min_kept_fraction:.0%} of their trials" if rule.min_kept_fraction else ""
+    share = f" and {rule.min_kept_fraction:.0%} of their trials" if rule.min_kept_fraction else ""
     ending = (
         ("Trials on a list of bad ones were dropped. " if settings.bad_trials else "")
-        + f"Subjects with fewer than {rule.min_trials} kept trials{share} were to be excluded; in all, "
-        f"{len(results.excluded)} were. A median of {np.median(kept):.0f} trials a subject remained (range "
-        f"{min(kept)} to {max(kept)}). Dropped trials stayed in the sequence that the learners saw."
+        + f"Subjects needed at least {rule.min_trials} kept trials{share}; {len(results.excluded) or 'none'} "
+        f"of {len(_everyone(results))} had to be excluded. A median of {np.median(kept):.0f} trials a "
+        f"subject remained (range {min(kept)} to {max(kept)}). Dropped trials stayed in the sequence that "
+        "the learners saw."
     )
     if all(record["cleaned"] for record in records):
         return f"Epochs were taken as already cleaned. {ending}"
@@ -144,8 +145,8 @@ def methods(results: Results) -> str:
     n_interpolated = [record["n_interpolated"] for record in records]
     if any(n_interpolated):
         steps.append(
-            f"Bad channels ({np.mean(n_interpolated):.1f} a subject on average, {max(n_interpolated)} at most) "
-            "were kept out of the reference and interpolated with spherical splines."
+            f"Bad channels ({np.mean(n_interpolated):.1f} a subject on average, {max(n_interpolated)} at "
+            "most) were kept out of the reference and interpolated with spherical splines."
         )
     if n_corrected := sum(record["blinks"].startswith("One ") for record in records):
         how = "independent component (FastICA)" if settings.blinks.method == "ica" else "spatial component"
@@ -154,8 +155,9 @@ def methods(results: Results) -> str:
     steps.append(f"Epochs ran from {_seconds(settings.epoch_s)}, with {baseline}.")
     if settings.reject_uv == "auto":
         steps.append(
-            f"An epoch was dropped if a channel's peak-to-peak amplitude passed {AUTO_FACTOR} times its lower "
-            f"quartile for that subject, a limit held between {AUTO_RANGE_UV[0]} and {AUTO_RANGE_UV[1]} µV."
+            f"An epoch was dropped if a channel's peak-to-peak amplitude passed {AUTO_FACTOR} times its "
+            f"lower quartile in that subject (a limit held between {AUTO_RANGE_UV[0]} and "
+            f"{AUTO_RANGE_UV[1]} µV)."
         )
     elif settings.reject_uv:
         steps.append(f"Epochs over {settings.reject_uv:g} µV peak to peak were dropped.")

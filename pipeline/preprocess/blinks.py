@@ -57,7 +57,7 @@ def candidate_leads(eog: Sequence[str], cap: Cap) -> list[str]:
 def find_blinks(
     signal: Continuous, traces: dict[str, np.ndarray], good: np.ndarray, threshold_uv: float
 ) -> Found | None:
-    """The blinks on whichever of the `traces` shows them best. `good` marks the leads that must be whole."""
+    """The blinks on whichever of the `traces` shows them best. `good` is a mask of the leads to keep."""
     if not traces:
         return None
     peaks = {name: _peaks(trace, signal.rate, threshold_uv) for name, trace in traces.items()}
@@ -66,7 +66,9 @@ def find_blinks(
     half = round(_HALF_WINDOW_S * signal.rate)
     points = np.rint(np.linspace(0, 2 * half, _N_POINTS)).astype(int)
     spread = samples[:: len(samples) // _MOST_BLINKS + 1]
-    waves = np.array([signal.window(peak - half, 2 * half + 1)[:, points] for peak in spread], np.float32)
+    waves = np.array(
+        [signal.window(peak - half, 2 * half + 1)[: len(good), points] for peak in spread], np.float32
+    )
     waves = waves.reshape(-1, len(good), _N_POINTS)
     waves[:, ~good] = 0
     return Found(lead, samples / signal.rate, waves[np.isfinite(waves).all(axis=(1, 2))])

@@ -121,7 +121,10 @@ def check_named_channels(files: Sequence[Channels], settings: Preprocess) -> lis
 
     Settings for everyone may concern another subject's cap; one subject's own must match.
     """
-    options = {"rename_channels": settings.rename_channels, "channel_types": settings.channel_types}
+    options: dict[str, Iterable[str]] = {
+        "rename_channels": settings.rename_channels,
+        "channel_types": settings.channel_types,
+    }
     listed = {f"bad_channels.{subject}": names for subject, names in settings.bad_channels.items()}
     notes = []
     for option, names in {**options, **listed}.items():

@@ -7,7 +7,7 @@ import numpy as np
 
 from pipeline.errors import InputError
 from pipeline.preprocess import blinks
-from pipeline.preprocess.cutting import Cut
+from pipeline.preprocess.cut import Cut
 from pipeline.preprocess.rejection import amplitude_limits
 from pipeline.preprocess.scratch import blocks
 from pipeline.preprocess.settings import DENSE_CAP, Preprocess

@@ -1,16 +1,18 @@
 """A continuous recording, read in pieces, resampled and filtered."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from fractions import Fraction
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import mne
 import numpy as np
 from threadpoolctl import threadpool_limits
+from tqdm import tqdm
 
 from pipeline.errors import InputError
 from pipeline.preprocess.filters import design_filter, filter_channel
@@ -55,12 +57,13 @@ def reading(path: Path) -> Iterator[None]:
         ) from None
 
 
-def in_threads(work: Callable[[Any], Any], items: Iterable[Any], threads: int) -> list[Any]:
-    """`map`, for work that NumPy or SciPy does outside the interpreter's lock."""
+def _in_threads(work: Callable[[int], Any], items: range, threads: int, label: str) -> list[Any]:
+    """`map` with progress, for work that NumPy or SciPy does outside the interpreter's lock."""
+    progress = partial(tqdm, desc=label, total=len(items), delay=5, mininterval=2, leave=False)
     if threads == 1:
-        return list(map(work, items))
+        return list(progress(map(work, items)))
     with threadpool_limits(1), ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(work, items))
+        return list(progress(pool.map(work, items)))
 
 
 def read_continuous(
@@ -108,7 +111,8 @@ def read_continuous(
         values[channel] = filter_channel(samples, usable, design)
         return gaps
 
-    return Continuous(values, rate, ratio != 1, np.array(in_threads(clean, range(len(picks)), threads)))
+    gaps = np.array(_in_threads(clean, range(len(picks)), threads, "filtering"))
+    return Continuous(values, rate, ratio != 1, gaps)
 
 
 def _artefact_spans(
@@ -137,4 +141,4 @@ def _resample(
             piece = _padded(read, n_recorded, int(start / ratio) - kernel.margin, kernel.n_inputs(count))
             values[:, start : start + count] = kernel.apply(piece)[:, :count]
 
-    in_threads(fill, range(0, n_samples, length), threads)
+    _in_threads(fill, range(0, n_samples, length), threads, "reading")

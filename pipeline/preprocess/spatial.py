@@ -6,7 +6,7 @@ from typing import NamedTuple
 import mne
 import numpy as np
 
-from pipeline.preprocess.cutting import Cut
+from pipeline.preprocess.cut import Cut
 from pipeline.preprocess.positions import Cap
 from pipeline.preprocess.settings import DENSE_CAP, Preprocess
 

@@ -12,9 +12,11 @@ from pipeline.epochs import create_epochs, write_excluded
 from pipeline.errors import InputError
 from pipeline.preprocess.channels import check_named_channels
 from pipeline.preprocess.cleaning import Cleaner, baseline_samples, correct_blinks
-from pipeline.preprocess.cutting import Cut, cut_cleaned, cut_raw, epoch_times
+from pipeline.preprocess.cut import Cut, Plan
 from pipeline.preprocess.filters import describe_filter
-from pipeline.preprocess.positions import Cap, find_cap
+from pipeline.preprocess.from_cleaned import cut_cleaned
+from pipeline.preprocess.from_raw import cut_raw
+from pipeline.preprocess.positions import find_cap
 from pipeline.preprocess.rejection import exclusion_reason, listed_bad_trials
 from pipeline.preprocess.scratch import Scratch
 from pipeline.preprocess.settings import EVERYONE, Preprocess
@@ -56,9 +58,9 @@ def preprocess_subject(
 
         onsets = table["onset"].to_numpy()
         scale = 1e6 * settings.scale.get(subject, settings.scale.get(EVERYONE, 1))
+        plan = Plan(settings, cap, rate, time, scale, scratch, threads)
         cuts = [
-            _cut(source, onsets, reason == "", cap, rate, scale, settings, scratch, threads)
-            for source in tqdm(sources, desc=f"sub-{subject}", unit="recording", delay=5)
+            _cut(source, onsets, reason == "", plan) for source in tqdm(sources, f"sub-{subject}", delay=5)
         ]
         layout = plan_layout(cuts, cap, settings)
         for cut, mixing in zip(cuts, layout.mixings, strict=True):
@@ -98,7 +100,10 @@ def _time_axis(sources: Sequence[Source], settings: Preprocess) -> tuple[float, 
     """The sampling rate and times of the epochs. Nothing is upsampled, so the slowest recording decides."""
     rates = [source.signal.info["sfreq"] for source in sources if not source.cleaned]
     rate = min([*rates, settings.resample_hz or np.inf])
-    axes = [(rate, epoch_times(settings.epoch_s, rate), "preprocess.epoch_s")] if rates else []
+    axes = []
+    if rates:
+        first, last = (round(end * rate) for end in settings.epoch_s)
+        axes.append((rate, np.arange(first, last + 1) / rate, "preprocess.epoch_s"))
     axes += [(s.signal.info["sfreq"], s.signal.times, str(s.channels.source)) for s in sources if s.cleaned]
     rate, time, origin = axes[0]
     if len(time) < 2:
@@ -112,37 +117,14 @@ def _time_axis(sources: Sequence[Source], settings: Preprocess) -> tuple[float, 
     return float(rate), time
 
 
-def _cut(
-    source: Source,
-    onsets: np.ndarray,
-    eligible: np.ndarray,
-    cap: Cap,
-    rate: float,
-    scale: float,
-    settings: Preprocess,
-    scratch: Scratch,
-    threads: int,
-) -> Cut:
+def _cut(source: Source, onsets: np.ndarray, eligible: np.ndarray, plan: Plan) -> Cut:
+    """`onsets` and `eligible` cover the whole trial table."""
     places = source.epoch if source.cleaned else onsets[source.rows]
-    wanted = {
-        row: place for row, place in zip(source.rows.tolist(), places.tolist(), strict=True) if eligible[row]
-    }
+    chosen = eligible[source.rows]
+    wanted = dict(zip(source.rows[chosen].tolist(), places[chosen].tolist(), strict=True))
     if source.cleaned:
-        return cut_cleaned(
-            source.signal, source.channels, wanted=wanted, scale=scale, settings=settings, scratch=scratch
-        )
-    return cut_raw(
-        source.signal,
-        source.channels,
-        onsets=places,
-        wanted=wanted,
-        cap=cap,
-        rate=rate,
-        scale=scale,
-        settings=settings,
-        scratch=scratch,
-        threads=threads,
-    )
+        return cut_cleaned(source.signal, source.channels, wanted, plan)
+    return cut_raw(source.signal, source.channels, wanted, places, plan)
 
 
 def _write_epochs(path: Path, cleaner: Cleaner, table: pd.DataFrame, time: np.ndarray) -> np.ndarray:

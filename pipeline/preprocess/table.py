@@ -41,7 +41,7 @@ def read_subject(
     sources, tables, notes = [], [], []
     n_runs = n_trials = 0
     for recording in find_recordings(data, subject):
-        signal = open_recording(recording)
+        signal = open_recording(recording, trigger_channel=events.trigger_channel)
         stimuli = read_stimuli(recording, signal, events)
         given = stimuli.table.reset_index(drop=True)
         if n_trials + len(given) > limits.MAX_TRIALS:

@@ -22,7 +22,7 @@ def _directions(names):
 
 
 def _simulate(names=CAP, *, rate=128.0, seconds=50, seed=0, blinks=False, extra=(), first_samp=0):
-    """Spatially smooth noise with stimuli `a` and `b` every 0.75 s; `extra` leads are noise or vertical EOG."""
+    """Spatially smooth noise with stimuli `a` and `b` every 0.75 s; `extra` leads are under an eye."""
     rng, xyz = np.random.default_rng(seed), _directions(names)
     time = np.arange(round(seconds * rate)) / rate
     sources = np.random.default_rng(99).normal(size=(40, 3))

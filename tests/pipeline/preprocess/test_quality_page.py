@@ -46,7 +46,8 @@ def test_excluded_subjects_have_a_page(simulate, run, settings, n_plates):
     results = as_results(run(simulate(["Cz", "Pz"]), **settings))
     assert quality.page(results, "01")[0] == ("Excluded", results.excluded["01"])
     assert results.excluded["01"] in quality.findings(results)[0]
-    assert len(plates := list(quality.plates(results))) == n_plates
+    plates = list(quality.plates(results))
+    assert len(plates) == n_plates
     for plate in plates:
         with style.styled():
             plate.draw().figure.savefig(io.BytesIO(), format="svg")

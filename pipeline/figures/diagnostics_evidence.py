@@ -1,6 +1,6 @@
 """Drawings of the ungated evidence, the sequence test and the variance left in the regressors."""
 
-from itertools import cycle
+from itertools import cycle, zip_longest
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, NullLocator
 
 from pipeline.figures import style
-from pipeline.figures.maps_grid import Grid, tidy
+from pipeline.figures.maps_grid import Grid, legend_below, tidy
 from pipeline.figures.maps_space import Space, Verdict
 from pipeline.figures.plate import Drawing
 from pipeline.figures.scalp import DENSE_CAP, Scalp
@@ -26,30 +26,19 @@ def draw_evidence(space: Space) -> Drawing:
     for index, learner in enumerate(space.learners):
         axes = figure.add_subplot(rows, min(count, 3), index + 1, sharey=figure.axes[0] if index else None)
         verdict = Verdict(learner)
-        colours, statistics = (
-            style.colours(space.choices(verdict, "readout")),
-            space.choices(verdict, "statistic"),
-        )
+        colours = style.colours(space.choices(verdict, "readout"))
+        statistics = space.choices(verdict, "statistic")
         dashes = dict(zip(statistics, cycle(_DASHES if len(statistics) > 2 else [(), (2, 1.2)])))
         axes.axhline(0, color=style.LIGHT_GREY, lw=0.6)
         axes.axvline(0, color=style.LIGHT_GREY, lw=0.6)
         for model in space.models(verdict):
             colour, dash = colours[summary.readout.values[model]], dashes[summary.statistic.values[model]]
             axes.plot(space.ms, best.values[model], color=colour, dashes=dash, lw=0.8)
-        handles = [Line2D([], [], color=colour, lw=2, label=name) for name, colour in colours.items()]
-        handles += [
-            Line2D([], [], color=style.INK, dashes=d, lw=0.8, label=n) for n, d in dashes.items() if n
-        ]
-        axes.legend(
-            handles=handles,
-            loc="upper center",
-            bbox_to_anchor=(0.5, 0),
-            borderaxespad=3.6,
-            ncols=4 if max(map(len, [*colours, *dashes])) < 5 else 2,
-            columnspacing=0.9,
-            handlelength=1.8,
-            handletextpad=0.4,
-        )
+        first = [Line2D([], [], color=colour, lw=2, label=name) for name, colour in colours.items()]
+        second = [Line2D([], [], c=style.INK, dashes=d, lw=0.8, label=n) for n, d in dashes.items() if n]
+        # Legends fill by column, so this makes a row of colours above a row of dashes.
+        columns = zip_longest(first, second, fillvalue=Line2D([], [], ls="", label=" "))
+        legend_below(axes, [handle for pair in columns for handle in pair] if second else first, length=1.8)
         axes.set(title=space.label(learner), xlabel="Time (ms)", xmargin=0)
         if index % 3 == 0:
             axes.set_ylabel("Log Bayes factor at the best channel")
@@ -68,7 +57,7 @@ def draw_strongest(space: Space) -> Drawing:
     scales = {
         "log_bayes_factor": ("Log Bayes factor", (0, top), style.SEQUENTIAL),
         "weight": ("Mean weight (z-scored)", (-widest, widest), style.DIVERGING),
-        "agreeing": ("Subjects with that sign", (space.n_subjects // 2, space.n_subjects), style.PROBABILITY),
+        "agreeing": ("Subjects with that sign", (0, space.n_subjects), style.PROBABILITY),
     }
     if space.n_subjects == 1:
         del scales["agreeing"]
@@ -104,29 +93,38 @@ def draw_strongest(space: Space) -> Drawing:
 
 
 def draw_test(space: Space) -> Drawing:
-    """The family-wise p of each learner, on a logarithmic scale."""
+    """Each learner's family-wise p, then the test statistic against its threshold."""
     assert space.test is not None
     test, grid = space.test, Grid(space.summary)
-    figure, panels = grid.panels(test.sizes["family"])
-    lowest = min(0.001, test.alpha / 10)
-    for axes, family, p in zip(panels, test.family.values, test.p_value.values, strict=True):
-        image = grid.image(axes, p, norm=LogNorm(lowest, 1), cmap=style.PROBABILITY.reversed())
+    families = test.family.values.tolist()
+    figure, (*panels, course) = grid.panels(len(families) + 1)
+    if space.follows_sequence.any():
+        painted, label, limit = test.p_value, "Family-wise p", test.alpha
+        scale = {"norm": LogNorm(min(0.001, test.alpha / 10), 1), "cmap": style.PROBABILITY.reversed()}
+    else:  # a map of p would be blank
+        painted, label, limit = test.statistic, "Test statistic (ungated)", test.threshold
+        scale = {"vmin": min(0, np.median(painted)), "vmax": max(limit, 1), "cmap": style.PROBABILITY}
+    for axes, family, values, p in zip(panels, families, painted.values, test.p_value.values, strict=True):
+        image = grid.image(axes, values, **scale)
         grid.outline(axes, p <= test.alpha)
-        axes.set_title(
-            family + ("" if p.min() <= test.alpha else f": nothing passes (lowest p = {p.min():.2g})")
-        )
-    bar = figure.colorbar(image, ax=panels, fraction=0.03, pad=0.015, aspect=30, format="{x:g}")
-    bar.set_label("Family-wise p")
+        axes.set_title(family + ("" if p.min() <= test.alpha else f": none passes (p ≥ {p.min():.2g})"))
+    bar = figure.colorbar(image, ax=panels[-1], aspect=25, format="{x:g}", label=label)
     bar.ax.yaxis.set_minor_locator(NullLocator())
-    bar.ax.axhline(test.alpha, color="black", lw=0.6)
-    return Drawing(figure, tidy({"p_value": test.p_value}, ["family", "channel", "time"]))
+    bar.ax.axhline(limit, color="black", lw=0.6)
+    for family, values, colour in zip(families, test.statistic.values, space.colours(families), strict=True):
+        course.plot(space.ms, values.max(axis=0), color=colour, label=family)
+    course.axhline(test.threshold, color=style.INK, lw=0.6, ls="--")
+    course.set(title="At the best channel", ylabel="Test statistic", xmargin=0)
+    course.yaxis.set_major_locator(MaxNLocator(5))
+    course.legend(handles=course.lines[:-1], loc="best")
+    cells = {"p_value": test.p_value, "statistic": test.statistic}
+    return Drawing(figure, tidy(cells, ["family", "channel", "time"]))
 
 
 def draw_variance_left(space: Space) -> Drawing:
     """A bar for each model, in up to three columns."""
     summary = space.summary
     left = 100 * summary.variance_left.values
-    colours = style.colours(summary.readout.values)
     blocks = [space.models(Verdict(learner)) for learner in space.learners]
     if len(blocks) > 3:
         blocks = np.array_split(np.concatenate(blocks), 3)
@@ -134,9 +132,7 @@ def draw_variance_left(space: Space) -> Drawing:
     figure = style.new_figure(0.6 + 0.13 * height, width=style.PAGE_WIDTH if len(blocks) > 1 else 4.8)
     for axes, models in zip(figure.subplots(1, len(blocks), squeeze=False)[0], blocks, strict=True):
         rows, own = np.arange(len(models)), left[:, models]
-        axes.barh(
-            rows, own.mean(axis=0), 0.7, color=[colours[name] for name in summary.readout.values[models]]
-        )
+        axes.barh(rows, own.mean(axis=0), 0.7, color=style.PROBABILITY(0.7))
         axes.hlines(rows, own.min(axis=0), own.max(axis=0), color=style.INK, lw=0.8)
         axes.set_yticks(rows, summary.model.values[models])
         axes.set(xlim=(0, 100), ylim=(height - 0.4, -0.6), xlabel="Variance left (%)")

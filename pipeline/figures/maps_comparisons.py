@@ -10,12 +10,13 @@ from matplotlib.colors import to_rgba_array
 from matplotlib.patches import Patch
 
 from pipeline.figures import style
-from pipeline.figures.maps_grid import Grid, tidy
+from pipeline.figures.maps_grid import Grid, legend_below, tidy
 from pipeline.figures.maps_space import Space, measure, title
 from pipeline.figures.plate import Drawing
 
-PALE = 0.3
+_PALE = 0.3
 """Opacity of an option that leads, with certainty, where nothing is reported."""
+_NULL = "#b4bac2"
 _SYMBOLS = {"exceedance": "φ", "protected_exceedance": "protected φ", "expected_frequency": "⟨r⟩"}
 
 
@@ -29,34 +30,24 @@ def _rule(comparison: xr.Dataset) -> str:
 def draw_overview(space: Space) -> Drawing:
     """A panel for each comparison: the reported option in full colour, and otherwise the leader, pale."""
     grid = Grid(space.summary)
-    figure, panels = grid.panels(len(space.comparisons), extra=0.5)
+    most = max(found.sizes["option"] for found in space.comparisons.values())
+    figure, panels = grid.panels(len(space.comparisons), extra=0.4 + 0.07 * most)
     tables = []
     for index, (axes, (name, found)) in enumerate(zip(panels, space.comparisons.items(), strict=True)):
         options, winner = found.option.values.tolist(), found.winner.values
         colours, lead = space.colours(options), found.probability.max("option")
         reported = space.winners(name) != ""
         chance = 1 / len(options)
-        opacity = np.where(reported, 1, PALE * np.maximum(lead.values - chance, 0) / (1 - chance))
-        colours = [style.LIGHT_GREY if o == "null" else c for o, c in zip(options, colours, strict=True)]
+        opacity = np.where(reported, 1, _PALE * np.maximum(lead.values - chance, 0) / (1 - chance))
+        colours = [_NULL if o == "null" else c for o, c in zip(options, colours, strict=True)]
         grid.image(axes, np.clip(1 - opacity[..., None] * (1 - to_rgba_array(colours)[winner, :3]), 0, 1))
         style.panel(axes, ascii_uppercase[index % 26], title(name))
         handles = [
             Patch(color=colour, label=space.label(option))
             for option, colour in zip(options, colours, strict=True)
         ]
-        legend = axes.legend(
-            handles=handles,
-            title=_rule(found) + ("" if reported.any() else "\nnothing passes: pale is ungated"),
-            title_fontsize=6,
-            loc="upper center",
-            bbox_to_anchor=(0.5, 0),
-            borderaxespad=3.6,
-            ncols=3 if sum(len(handle.get_label()) for handle in handles) < 15 else 1 + (len(panels) < 3),
-            columnspacing=0.8,
-            handlelength=0.8,
-            handletextpad=0.4,
-        )
-        legend.get_title().set_multialignment("center")
+        none = "" if reported.any() else "\nnone passes; pale is ungated"
+        legend_below(axes, handles, title=_rule(found) + none)
         leader = lead.copy(data=np.array(options)[winner])
         cells = {"leader": leader, "probability": lead, "reported": lead.copy(data=reported)}
         tables.append(tidy(cells, ["channel", "time"]).assign(comparison=name))

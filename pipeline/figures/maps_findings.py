@@ -29,7 +29,8 @@ def notices(results: Results) -> list[str]:
     if small := [name for name, found in sensors.comparisons.items() if found.measure == "fixed_effects"]:
         warnings.append(
             f"These subjects only: with {count(sensors.n_subjects, 'subject')}, even unanimous evidence "
-            f"could not pass the random-effects threshold, so fixed effects decide for {listed(small)}. Such "
+            f"could not pass the random-effects threshold, so fixed effects decide these comparisons: "
+            f"{listed(small)}. Such "
             "results do not generalise to a population."
         )
     if sensors.test is None:
@@ -104,7 +105,7 @@ def _short_of_learning(space: Space, results: Results) -> Iterator[str]:
             peak = max(peaks, key=lambda peak: space.evidence[peak])
             yield (
                 f"The strongest ungated evidence for a learner, which is not a result, is for "
-                f"{space.model_name(peak)} at {_place(space, peak)}: log Bayes factor "
+                f"{space.model_name(peak)} at {_place(space, peak)}.\nLog Bayes factor "
                 f"{_signed(space.evidence[peak], 1)} against the null, summed over subjects{_p(space, peak)}."
             )
     for verdict, effects in found.items():
@@ -122,8 +123,8 @@ def _short_of_learning(space: Space, results: Results) -> Iterator[str]:
     ).any():
         yield (
             f"A learner passes the class threshold but not the sequence test in "
-            f"{count(held_back.sum(), 'cell')}. Chance, drift or habituation could do that, so it is "
-            "not reported."
+            f"{count(held_back.sum(), 'cell')}. Chance, drift, habituation or the stimulus itself could "
+            "do that, so it is not reported."
         )
 
 

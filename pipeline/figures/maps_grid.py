@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import xarray as xr
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
@@ -34,7 +35,7 @@ class Grid:
         """A figure of `count` labelled panels, with `extra` inches of height under each for a legend."""
         rows = -(-count // columns)
         columns = -(-count // rows)
-        height = np.clip(0.2 * len(self.channels), 0.8, 2.1) + 0.6 + extra
+        height = np.clip(0.2 * len(self.channels), 1.05, 2.1) + 0.6 + extra
         figure = style.new_figure(rows * height, width=style.PAGE_WIDTH if count > 1 else 4.8)
         panels = [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
         labelled = np.arange(0, len(self.channels), -(-len(self.channels) // _MOST_LABELS))
@@ -65,6 +66,24 @@ class Grid:
         down = np.array([self.edges[[column, column, column]], [row - 0.5, row + 0.5, row * np.nan]])
         x, y = np.concatenate([across, down], axis=2).transpose(0, 2, 1).reshape(2, -1)
         axes.plot(x, y, color="black", lw=0.45, scalex=False, scaley=False)
+
+
+def legend_below(axes: Axes, handles: Sequence[Artist], *, title: str = "", length: float = 0.8) -> None:
+    """A legend under the time axis, in as many columns as a narrow panel has room for."""
+    longest = max(len(str(handle.get_label())) for handle in handles)
+    legend = axes.legend(
+        handles=handles,
+        title=title,
+        title_fontsize=6,
+        loc="upper center",
+        bbox_to_anchor=(0.5, 0),
+        borderaxespad=3.6,
+        ncols=4 if longest < 5 else 2 if longest < 14 else 1,
+        columnspacing=0.8,
+        handlelength=length,
+        handletextpad=0.4,
+    )
+    legend.get_title().set_multialignment("center")
 
 
 def tidy(variables: Mapping[str, xr.DataArray], dims: Sequence[str]) -> pd.DataFrame:

@@ -45,6 +45,9 @@ def windows(space: Space, name: str, scalp: Scalp, settings: Report, *, gated: b
     # Rounded, so that a sample on a boundary starts a window whatever its floating-point error.
     ms = space.ms.round(6)
     starts = np.where(ms < late, ms // short * short, late + (ms - late) // long * long)
+    last = starts[-1]
+    if last > late and ms[-1] - last < long / 2:  # the end of the epoch joins the last whole window
+        starts[starts == last] = last - long
     kept = []
     for start in np.unique(starts if gated else starts[ms >= min(0, ms[-1])]):
         samples, is_early = np.flatnonzero(starts == start), start < late
@@ -58,7 +61,7 @@ def windows(space: Space, name: str, scalp: Scalp, settings: Report, *, gated: b
             coloured = np.any(clusters, axis=0)
         if coloured.any():
             end = min(start + short, late) if is_early else start + long
-            end = min(end, max(ms[-1].round(), start + 1))
+            end = max(ms[-1].round(), start + 1) if start == starts[-1] else end
             kept.append(Window(start, end, samples, leader, probability, coloured))
     return kept
 

@@ -22,7 +22,6 @@ from pipeline.report.saving import SavedPlate, save_plate
 from pipeline.report.topics import TOPICS, all_plates
 from pipeline.results import Results
 
-_PLATES_AT_ONCE = 25
 _MANY_SUBJECTS = 30
 _LIBRARIES = {
     "MNE-Python": "mne",
@@ -80,12 +79,10 @@ def _ask(topic: ModuleType, part: str, results: Results, otherwise: Any = ()) ->
 def _save_all(results: Results, folder: Path, threads: int) -> dict[str, SavedPlate]:
     names = list(all_plates(results))
     workers = min(threads, 1 + len(names) // 5)  # a worker takes as long to start as a few figures
-    n_batches = workers * -(-len(names) // (workers * _PLATES_AT_ONCE))
-    batches = Parallel(workers, return_as="generator")(
-        delayed(_save)(results.folder, names[start::n_batches], folder) for start in range(n_batches)
+    shares = Parallel(workers)(
+        delayed(_save)(results.folder, names[start::workers], folder) for start in range(workers)
     )
-    progress = tqdm(batches, "figures", n_batches, unit="batch", delay=5, mininterval=5)
-    return {plate.name: plate for batch in progress for plate in batch}
+    return {plate.name: plate for share in shares for plate in share}
 
 
 def _save(source: Path, names: list[str], folder: Path) -> list[SavedPlate]:
@@ -97,7 +94,7 @@ def _save(source: Path, names: list[str], folder: Path) -> list[SavedPlate]:
     }
     return [
         save_plate(plates[name], folder, results.settings.report, preview_dpi=100 if name in small else 200)
-        for name in names
+        for name in tqdm(names, "figures", delay=10, mininterval=10)
     ]
 
 

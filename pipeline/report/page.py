@@ -30,7 +30,7 @@ class Chapter(NamedTuple):
 
 def _cell(value: object) -> str:
     if isinstance(value, float | np.floating):
-        text = f"{value:.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+        text = f"{value:.0f}" if abs(float(value)) >= 1000 else f"{value:.4g}"
         return "" if np.isnan(value) else text.replace("-", "−")
     return "" if value is None else str(value)
 

@@ -111,7 +111,10 @@
     return cell;
   });
   const ring = add(head, "polygon", { class: "ring" });
-  if (labelled) centres.forEach(([x, y], channel) => add(head, "text", { x, y: 0.02 - y }, channels[channel]));
+  if (labelled) {
+    const size = channels.length < 20 ? 0.09 : 0.058;
+    centres.forEach(([x, y], channel) => add(head, "text", { x, y: size / 3 - y, "font-size": size }, channels[channel]));
+  }
   course.addEventListener("click", (event) => {
     const at = new DOMPoint(event.clientX, event.clientY).matrixTransform(course.getScreenCTM().inverse());
     const gaps = times.map((ms) => Math.abs(x(ms) - at.x));

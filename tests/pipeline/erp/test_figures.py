@@ -103,5 +103,5 @@ def test_sequences_without_deviants_or_learners_are_drawn_or_skipped(study, tmp_
     assert list(tables_of(erp, results)) == ["erp-grand-average"]
     assert list(tables_of(sequences, results)) == ["sequences-train-lengths", "learners-regressors"]
     assert erp.findings(results) == []
-    results.settings = Study.model_validate({"learners": {"rivals": {"model": "rivals"}}})
+    results = make_results(study, tmp_path, [trials], mismatch=0, learners={"rivals": {"model": "rivals"}})
     assert list(tables_of(sequences, results)) == ["sequences-train-lengths"]

@@ -1,6 +1,7 @@
 """The `behaviour` part of the config."""
 
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal, Self, get_args
 
@@ -95,7 +96,7 @@ class Behaviour(Section):
     """Simulate the task, in place of `table`."""
     fixed: dict[str, float] = Field({})
     """Parameters held at a value in every model that has them, such as `{lapse: 0}`."""
-    n_starts: int = Field(5, ge=1, le=200)
+    n_starts: int = Field(10, ge=1, le=200)
     """Starting points of each fit."""
     n_recovered: int = Field(16, ge=0, le=MAX_SUBJECTS)
     """Data sets simulated from each model's fits, and fitted again by every model. 0 skips recovery."""
@@ -147,10 +148,18 @@ class Behaviour(Section):
         for name in [*self.models, *filter(None, [self.simulate and self.simulate.model])]:
             if name not in known:
                 raise ValueError(f"{self.family} has no model {name!r}. {suggest(name, known)}")
+            if name.startswith("network") and not find_spec("autograd"):
+                raise ValueError(
+                    f"the model {name} needs autograd: install eeg-surprise with the extra `network`"
+                )
         _check_values("fixed", self.fixed, list(self.observers.values()))
         if self.simulate and self.true_model:
             _check_values("simulate.parameters", self.simulate.parameters, [known[self.true_model]])
         return self
+
+    def without(self, *names: str) -> Self:
+        """These settings with some at their defaults, for a job that those do not concern."""
+        return self.model_copy(update={name: type(self).model_fields[name].default for name in names})
 
     def files(self, subject: str | None) -> list[Path]:
         return [self.table] if self.table else []
@@ -163,4 +172,6 @@ def _check_values(key: str, values: dict[str, float], observers: "list[Observer]
             raise ValueError(f"{key}: there is no parameter {name!r}. {suggest(name, names)}")
         for bounds in [observer.parameters[name] for observer in observers if name in observer.parameters]:
             if not bounds.low <= value <= bounds.high:
-                raise ValueError(f"{key}.{name} must be from {bounds.low:g} to {bounds.high:g}, not {value:g}")
+                raise ValueError(
+                    f"{key}.{name} must be from {bounds.low:g} to {bounds.high:g}, not {value:g}"
+                )

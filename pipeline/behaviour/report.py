@@ -1,0 +1,69 @@
+"""The figures and report of a behavioural study."""
+
+from importlib import import_module
+from pathlib import Path
+
+from pipeline.behaviour.figures import models
+from pipeline.behaviour.figures.study import Analysis, FittedStudy, label
+from pipeline.behaviour.settings import Behaviour
+from pipeline.figures.plate import Plate, Skipped
+from pipeline.report.page import Chapter, Table, write_page
+from pipeline.report.saving import SavedPlate, save_plate
+from pipeline.report.settings import Report
+from pipeline.tsv import write_tsv
+
+_LONG_TABLE = 30
+
+
+def build_report(*, behaviour: Behaviour, report: Report, seed: int, figures: Path, page: Path) -> None:
+    """Draw every figure from the files under `behaviour/`. Each table of the report is also saved beside them."""
+    study = FittedStudy(Path("behaviour"), behaviour, seed)
+    family = import_module(f"pipeline.behaviour.figures.{behaviour.family}")
+    exclusions = _exclusions(study)
+    analyses: list[Analysis] = [
+        models.comparison(study),
+        family.analyse(study),
+        models.recovery(study),
+        exclusions,
+    ]
+    figures.mkdir()
+
+    def saved(item: Plate | Table | Skipped) -> SavedPlate | Table | Skipped | Chapter:
+        if isinstance(item, Plate):
+            return save_plate(item, figures, report)
+        if isinstance(item, Skipped):
+            return item
+        rows = item.rows.drop(columns=[name for name in item.rows if (item.rows[name] == "").all()])
+        write_tsv(figures / f"table-{item.title.lower().replace(' ', '-')}.tsv", rows)
+        return Chapter(item.title, [Table("", rows)]) if len(rows) > _LONG_TABLE else Table(item.title, rows)
+
+    notices = list(exclusions.findings)
+    if behaviour.true_model:
+        notices.insert(
+            0, f"These people are simulated. They follow the model {label(behaviour.true_model)!r}."
+        )
+    write_page(
+        page,
+        title="Which observer explains the behaviour?" if report.title == Report().title else report.title,
+        subtitle=f"{len(study.subjects)} subjects, {len(study.data['trial']):,} trials",
+        notices=notices,
+        findings={each.title: each.findings for each in analyses if each is not exclusions},
+        chapters=[Chapter(each.title, [saved(item) for item in each.items]) for each in analyses],
+        methods=[each.methods for each in analyses],
+        references=[each.reference for each in analyses if each.reference],
+    )
+
+
+def _exclusions(study: FittedStudy) -> Analysis:
+    trials, subjects = study.table("trials"), study.table("subjects")
+    reasons = trials.loc[trials["reason"] != "", "reason"].value_counts().reset_index(name="n_trials")
+    notices = [
+        f"Subject {row.subject} is left out: {row.excluded}." for row in subjects.itertuples() if row.excluded
+    ]
+    tables = [Table("Subjects", subjects)]
+    if len(reasons):
+        notices.append(
+            f"{reasons['n_trials'].sum():,} of {len(trials):,} trials are left out; see Trials below."
+        )
+        tables.insert(0, Table("Trials left out", reasons))
+    return Analysis("Trials", tables, notices)

@@ -8,8 +8,8 @@ data:
 
 events:
   stimuli: {low: [11, 21], high: [12, 22], catch: [33]}   # the tens digit is the regime
-  onset_marker: [128]
-  run_marker: [126, 127]
+  onset_marker: [128]                                     # follows each code, at the true onset
+  run_marker: [126, 127]                                  # start and end; one file holds all five runs
 
 preprocess:
   positions: "data/gijsen2021/sub-{subject}/localization/*.sfp"
@@ -18,6 +18,7 @@ preprocess:
   lowpass_hz: 45
   resample_hz: 512
   blinks: {method: component, channels: [EXG8]}
+  reject_uv: auto   # the authors rejected trials by eye; to repeat such a choice, use `bad_trials`
 
 learners:
   DC: {model: dirichlet_categorical, conventions: gijsen2021}

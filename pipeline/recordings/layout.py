@@ -72,8 +72,8 @@ def _generalise(paths: list[list[str]]) -> str:
         announced = re.compile(rf"(?<![a-z])({words})[-_ ]?$", re.IGNORECASE)
         fields |= {index: field for index in numeric if announced.search("".join(tokens[:index]))}
     if "subject" not in fields.values():
-        words = [index for index, token in enumerate(tokens) if token.isalpha()]
-        fields[next((i for i in [*varying, *numeric, *words] if i not in fields), 0)] = "subject"
+        lettered = [index for index, token in enumerate(tokens) if token.isalpha()]
+        fields[next((i for i in [*varying, *numeric, *lettered] if i not in fields), 0)] = "subject"
     for index in varying:
         repeats = [field for other, field in fields.items() if columns[other] == columns[index]]
         free = "run" not in fields.values() and index in numeric

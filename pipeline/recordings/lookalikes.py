@@ -19,7 +19,7 @@ def check_unmapped(found: Listing, events: Events) -> list[str]:
     """Refuse values that look like stimuli. Returns notes on the events that are left out."""
     stimuli = presented(found, events)
     others = found.rows[found.rows["meaning"].eq("") & ~found.holds(events.run_marker)]
-    suspects = find_lookalikes(found, stimuli, others)
+    suspects = _find_lookalikes(found, stimuli, others, events)
     if suspects:
         causes = "; ".join(
             f"{value!r} {cause} (first at {others['place'][others['value'] == value].iloc[0]})"
@@ -38,7 +38,9 @@ def check_unmapped(found: Listing, events: Events) -> list[str]:
     return notes + [f"Events that are not stimuli: {listing(left_out)}."] * bool(len(left_out))
 
 
-def find_lookalikes(found: Listing, stimuli: pd.DataFrame, others: pd.DataFrame) -> dict[str, str]:
+def _find_lookalikes(
+    found: Listing, stimuli: pd.DataFrame, others: pd.DataFrame, events: Events
+) -> dict[str, str]:
     """Why each of the other rows' values looks like a stimulus, for those that do."""
     # An event at a stimulus's own time, such as a second code for it, leaves no hole.
     others = others[~others["onset"].isin(stimuli["onset"].dropna())]
@@ -48,20 +50,23 @@ def find_lookalikes(found: Listing, stimuli: pd.DataFrame, others: pd.DataFrame)
         others = others[~classed.map(is_housekeeping).astype(bool) | classed.eq(others["value"])]
     share = pd.Series(_in_rhythm(stimuli, others), others.index).groupby(others["value"]).mean()
     same_kind = _same_kind(found, stimuli, others)
-    words = [word for word in map(short, stimuli["value"].unique()) if not word.isdecimal()]
+    typed = [short(value) for values in events.stimuli.values() for value in values]
+    words = [word for word in typed if not word.isdecimal()]
+    # If the usual stimulus is the one left out, the rest give no rhythm to go by.
+    many = 1.2 * len(stimuli) + 5
     suspects = {}
-    for value in others["value"].unique():
+    for value, count in others["value"].value_counts(sort=False).items():
         # A blank may be a response in one row and a lost label in the next.
         is_due = share[value] > 0 if value.lower() in MISSING else share[value] >= 0.5
         cause = same_kind.get(value) or _resemblance(short(value), words)
-        if (cause and is_due) if is_housekeeping(value) else (cause or is_due):
-            suspects[value] = cause or "falls where a stimulus is due"
+        if (cause and is_due) if is_housekeeping(value) else (cause or is_due or count > many):
+            suspects[value] = cause or ("falls where a stimulus is due" if is_due else "is very frequent")
     return suspects
 
 
 def _same_kind(found: Listing, stimuli: pd.DataFrame, others: pd.DataFrame) -> dict[str, str]:
     """The values that another column of the table classes with the stimuli."""
-    causes = {}
+    causes: dict[str, str] = {}
     for name in _KIND_COLUMNS:
         if (kind := found.column(name)) is not None:
             kinds = {text for text in kind[stimuli.index] if text.lower() not in MISSING}

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TypeAlias
 
 import mne
 import numpy as np
@@ -14,7 +15,7 @@ from pipeline.recordings import bids, companions, triggers
 from pipeline.recordings.discovery import Recording
 from pipeline.recordings.values import BREAK
 
-Signal = mne.io.BaseRaw | mne.BaseEpochs
+Signal: TypeAlias = mne.io.BaseRaw | mne.BaseEpochs
 
 _DAMAGE = re.compile(r"Invalid tag|tag directory missing|could not be read|MarkerFile.*no annotations")
 _SLACK_S = 1.0

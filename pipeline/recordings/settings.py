@@ -32,7 +32,7 @@ class Data(Section):
 
     bids_root: UserPath | None = None
     """The folder that holds the `sub-*` folders."""
-    pattern: Pattern | None = Field(None, alias="files")
+    pattern: Pattern | None = Field(default=None, alias="files")
     """In place of `bids_root`, a path with `{subject}` and, if needed, `{session}`, `{run}` and `*`, such as
     `"raw/{subject}_{run}.vhdr"`. BDF, EDF, BrainVision, EEGLAB or FIF. Files of cleaned epochs (`-epo.fif`,
     `_epo.fif`, or an epoched `.set`) are recognised."""
@@ -103,7 +103,7 @@ class Events(Section):
     that usually last four samples or more."""
     onset_marker: Listed[str] = Field(default=[])
     """Values that follow each stimulus's own and mark its true onset."""
-    delay_s: float = Field(0.0, ge=-10, le=10)
+    delay_s: float = Field(default=0.0, ge=-10, le=10)
     """How long after its event a stimulus reaches the subject. Added to every onset."""
     run_marker: Listed[str] = Field(default=[])
     """Values that start or end a run inside one file."""

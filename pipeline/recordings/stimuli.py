@@ -33,6 +33,8 @@ _RESERVED = (
 )
 _BOUNCE_S = 0.008
 """The same stimulus again within this time is one event written twice."""
+_CLASH_S = 0.003
+"""Two different stimuli within this time cannot both have been presented."""
 
 
 @dataclass(frozen=True)
@@ -133,14 +135,14 @@ def _tidy(found: Listing, events: Events, sfreq: float) -> Listing:
     above = stimuli["onset"].ffill().fillna(-np.inf)
     rows = rows.loc[rows["onset"].fillna(above).sort_values(kind="stable").index]
     stimuli = rows.loc[rows.index.isin(stimuli.index)].dropna(subset="onset")
-    clash = (stimuli["onset"] * sfreq).round().diff().eq(0) & stimuli["meaning"].ne(
-        stimuli["meaning"].shift()
-    )
+    is_close = stimuli["onset"].diff() <= max(_CLASH_S, 1.01 / sfreq)
+    clash = is_close & stimuli["meaning"].ne(stimuli["meaning"].shift())
     if clash.any():
         first, second = (stimuli.iloc[clash.argmax() + step] for step in (-1, 0))
         raise InputError(
             f"{found.source}: {first['place']} ({first['value']!r}) and {second['place']} "
-            f"({second['value']!r}) are different stimuli on one sample. Remove the wrong one."
+            f"({second['value']!r}) are different stimuli on one sample, or all but. Remove the wrong one; "
+            "for a trigger glitch, set events.shortest_trigger_samples."
         )
     kind = rows["meaning"].where(~rows["meaning"].isin(["", IGNORED]), "value " + rows["value"])
     doubled = rows.groupby(kind)["onset"].diff() <= max(_BOUNCE_S, 1.01 / sfreq)

@@ -114,6 +114,13 @@ def test_unmapped_stimulus_is_refused_until_listed(lab, rows, value, where):
     assert len(from_table(lab, rows, ignore=value).table) == 60 - len(where)
 
 
+@pytest.mark.parametrize("forgotten", ["80", "lwo"])
+def test_forgotten_standard_is_refused(lab, forgotten):
+    rows = [(onset, forgotten if trial % 6 else "high") for trial, onset in enumerate(lab.onsets)]
+    with pytest.raises(InputError, match=f"not mapped: '{forgotten}'"):
+        from_table(lab, rows)
+
+
 def test_no_match_lists_the_values_with_counts(lab, rows):
     with pytest.raises(InputError, match=rf"no event has.*'low' \({np.sum(lab.codes == 1)}\)"):
         from_table(lab, rows, stimuli={"a": "x", "b": "y"})

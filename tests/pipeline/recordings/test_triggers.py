@@ -48,6 +48,13 @@ def test_response_within_a_pulse_does_not_double_its_stimulus(lab):
     lab.check(lab.read(lab.save(levels=levels)))
 
 
+def test_ghost_that_cannot_be_told_from_a_stimulus_is_refused(lab):
+    levels = lab.levels(width=1)
+    levels[lab.samples[3] - 1] = 3 - lab.codes[3]
+    with pytest.raises(InputError, match="different stimuli"):
+        lab.read(lab.save(levels=levels))
+
+
 def test_stated_shortest_pulse_replaces_the_rule():
     levels = np.array([0, 1, 8, 8, 8, 0, 2, 2, 0])
     assert decode(levels).code.tolist() == [8, 2]

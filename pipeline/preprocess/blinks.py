@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.signal import butter, find_peaks, sosfiltfilt
 
 from pipeline.preprocess.continuous import Continuous
 from pipeline.preprocess.gaps import stretches
@@ -76,8 +77,6 @@ def find_blinks(
 
 def _peaks(trace: np.ndarray, rate: float, threshold_uv: float) -> tuple[np.ndarray, float]:
     """The samples of a trace's blinks in its dominant polarity, and how clearly they stand out in sum."""
-    from scipy.signal import butter, find_peaks, sosfiltfilt
-
     band, smooth = butter(2, [1, min(10, rate / 3)], "bandpass", fs=rate, output="sos"), np.zeros(len(trace))
     for start, stop in stretches(np.isfinite(trace)):
         if stop - start > rate:

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import mne
 import numpy as np
+from scipy.signal import sosfilt, sosfilt_zi
 
 from pipeline.errors import InputError
 from pipeline.preprocess.gaps import stretches
@@ -13,9 +14,10 @@ _NOTCH_WIDTH_HZ = 2.0
 
 
 class Filter(NamedTuple):
-    """Second-order sections, and the samples by which a signal is extended before they run."""
+    """Second-order sections, their state after a constant 1, and the samples added at each end."""
 
     sections: np.ndarray
+    steady_state: np.ndarray
     padding: int
 
 
@@ -47,7 +49,8 @@ def design_filter(settings: Preprocess, rate: float) -> Filter | None:
     # Three periods of the high-pass let its start-up die away before the signal begins.
     settling = round(3 * rate / settings.highpass_hz) if settings.highpass_hz else 0
     padding = max(settling, *(part["padlen"] for part in designs))
-    return Filter(np.vstack([part["sos"] for part in designs]), padding)
+    sections = np.vstack([part["sos"] for part in designs])
+    return Filter(sections, sosfilt_zi(sections), padding)
 
 
 def describe_filter(settings: Preprocess, rate: float) -> str:
@@ -64,15 +67,14 @@ def filter_channel(samples: np.ndarray, usable: np.ndarray, design: Filter | Non
     The ends are mirrored. MNE also turns them upside down, which makes a step of twice the end sample's
     noise; a high-pass spreads that over a run's first trials, where learners are most surprised.
     """
-    from scipy.signal import sosfiltfilt
-
+    if design is None:
+        return np.where(usable, samples, np.nan)
     result = np.full(len(samples), np.nan, np.float32)
     for start, stop in stretches(usable):
-        if design is None:
-            result[start:stop] = samples[start:stop]
-        else:
-            padding = min(design.padding, stop - start - 1)
-            result[start:stop] = sosfiltfilt(
-                design.sections, samples[start:stop].astype(float), padtype="even", padlen=padding
-            )
+        padding = min(design.padding, stop - start - 1)
+        # SciPy's sosfiltfilt, less the time that it takes to find the steady state for each channel.
+        signal = np.pad(samples[start:stop], padding, mode="reflect")
+        for _ in range(2):
+            signal = sosfilt(design.sections, signal, zi=design.steady_state * signal[0])[0][::-1]
+        result[start:stop] = signal[padding : padding + stop - start]
     return result

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import mne
 import numpy as np
+from scipy.linalg import orthogonal_procrustes
 
 from pipeline.errors import InputError, suggest
 from pipeline.preprocess.channels import STANDARD_MONTAGE, Channels, canonical_names
@@ -135,8 +136,6 @@ def _read_digitised(path: Path) -> dict[str, np.ndarray]:
 
 def _aligned_to_standard(sites: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     """Turn and shift positions onto those of the 10-05 system, if they use its names in another frame."""
-    from scipy.linalg import orthogonal_procrustes
-
     standard = _builtin(STANDARD_MONTAGE)
     named = zip(canonical_names(list(sites)), sites.values(), strict=True)
     pairs = np.array([(position, standard[name]) for name, position in named if name in standard])

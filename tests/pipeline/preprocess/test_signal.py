@@ -6,10 +6,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.signal import sosfiltfilt
 
 from pipeline.errors import InputError
 from pipeline.preprocess import continuous, scratch
+from pipeline.preprocess.filters import design_filter, filter_channel
 from pipeline.preprocess.resampling import resampler
+from pipeline.preprocess.settings import Preprocess
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning:mne")
 SMALL = ["TP9", "AF7", "AF8", "TP10"]
@@ -47,6 +50,15 @@ def test_agrees_with_a_plain_mne_script(simulate, run, rate, tolerance):
     assert_allclose(result.epochs.time, expected.times)
     inner = slice(4, -4)  # the ends of a recording are padded differently
     assert_allclose(result.epochs.eeg[inner], expected.get_data()[inner] * 1e6, atol=tolerance)
+
+
+@pytest.mark.parametrize("highpass_hz", [0.01, 1])
+def test_filter_is_scipys_forward_and_backward(highpass_hz):
+    samples = np.random.default_rng(0).normal(30_000, 10, 4000).astype(np.float32)
+    design = design_filter(Preprocess(highpass_hz=highpass_hz, notch_hz=[50]), 512)
+    options = {"padtype": "even", "padlen": min(design.padding, 3999)}
+    expected = sosfiltfilt(design.sections, samples.astype(float), **options)
+    assert_allclose(filter_channel(samples, np.ones(4000, bool), design), expected, atol=1e-4)
 
 
 def test_first_trials_do_not_drift(simulate, run):

@@ -97,7 +97,7 @@ def draw_test(space: Space) -> Drawing:
     assert space.test is not None
     test, grid = space.test, Grid(space.summary)
     families = test.family.values.tolist()
-    figure, (*panels, course) = grid.panels(len(families) + 1)
+    figure, (*panels, course) = grid.panels(len(families) + 1, extra=0.2)
     if space.follows_sequence.any():
         painted, label, limit = test.p_value, "Family-wise p", test.alpha
         scale = {"norm": LogNorm(min(0.001, test.alpha / 10), 1), "cmap": style.PROBABILITY.reversed()}
@@ -116,7 +116,7 @@ def draw_test(space: Space) -> Drawing:
     course.axhline(test.threshold, color=style.INK, lw=0.6, ls="--")
     course.set(title="At the best channel", ylabel="Test statistic", xmargin=0)
     course.yaxis.set_major_locator(MaxNLocator(5))
-    course.legend(handles=course.lines[:-1], loc="best")
+    legend_below(course, course.lines[:-1], length=1.4)
     cells = {"p_value": test.p_value, "statistic": test.statistic}
     return Drawing(figure, tidy(cells, ["family", "channel", "time"]))
 

@@ -11,6 +11,7 @@ from pipeline.results import Results
 
 _MOST_VERDICTS = 4
 _MOST_STRETCHES = 3
+_FEW_CELLS = 3
 
 
 def findings(results: Results) -> list[str]:
@@ -18,7 +19,9 @@ def findings(results: Results) -> list[str]:
     sentences = [*_learners(sensors), *_short_of_learning(sensors, results), *_own_comparisons(sensors)]
     for space in others:
         for index, name in enumerate(space.channels):
-            sentences.append(f"{space.unit.capitalize()} {name}: {_at_one_place(space, index)}.")
+            sentences.append(
+                f"{space.unit.capitalize()} {name}: {_at_one_place(space, index)}{_scope(space)}."
+            )
     return sentences
 
 
@@ -77,10 +80,11 @@ def _learners(space: Space) -> Iterator[str]:
     ranked = sorted(found, key=lambda verdict: not verdict.readout)
     for verdict in ranked[:_MOST_VERDICTS]:
         top = max(found[verdict], key=lambda effect: space.evidence[effect.peak])
-        open_parts = _unresolved(space, top)
+        open_parts, n_cells = _unresolved(space, top), sum(effect.cells.sum() for effect in found[verdict])
         yield (
             f"{space.label(verdict.name)}{_meaning(verdict)} best explains the EEG "
-            f"{_extent(space, found[verdict])}.\n{_certainty(space, top)}"
+            f"{_extent(space, found[verdict])}{_scope(space)}.\n"
+            f"{'Only ' * int(n_cells <= _FEW_CELLS)}{count(n_cells, 'cell')}. {_certainty(space, top)}"
             + (f" Not resolved there: {listed(open_parts)}." if open_parts else "")
         )
     if rest := ranked[_MOST_VERDICTS:]:
@@ -169,6 +173,11 @@ def _by_verdict(space: Space) -> dict[Verdict, list[Effect]]:
     return found
 
 
+def _scope(space: Space) -> str:
+    steps = (found for name, found in space.comparisons.items() if name in STEPS)
+    return ", in these subjects only" * any(found.measure == "fixed_effects" for found in steps)
+
+
 def _unseparated(space: Space) -> str:
     with_rivals = any(o != "null" and not space.learns(o) for o in space.comparisons["class"].option.values)
     return f"follows the sequence; {'learner and rival not separated' if with_rivals else 'no class wins'}"
@@ -204,7 +213,7 @@ def _certainty(space: Space, effect: Effect) -> str:
             by_measure.setdefault(measure(found), []).append(f"{text} for {winner}")
     numbers = "; ".join(f"{name} {listed(values)}" for name, values in by_measure.items())
     signs = f"; {space.summary.agreeing.values[peak]} of {space.n_subjects} subjects agree in sign"
-    return f"At its peak ({_place(space, peak)}): {numbers}{_p(space, peak)}{signs * (space.n_subjects > 1)}."
+    return f"At the peak ({_place(space, peak)}): {numbers}{_p(space, peak)}{signs * (space.n_subjects > 1)}."
 
 
 def _p(space: Space, peak: Peak) -> str:

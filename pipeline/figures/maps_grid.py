@@ -16,6 +16,7 @@ from pipeline.figures import style
 
 _MIDLINE_M = 0.008
 _MOST_LABELS = 22
+_PIXELS = 300
 
 
 class Grid:
@@ -55,7 +56,10 @@ class Grid:
         if len(self.channels) > _MOST_LABELS:
             for row in np.flatnonzero(np.diff(self.sides) > 0):
                 axes.axhline(row + 0.5, color=style.GREY, lw=0.3)
-        return axes.imshow(values[self.order], extent=extent, aspect="auto", **options)
+        # Enlarged first, so that matplotlib neither blurs channels together nor drops a narrow cell.
+        rows, columns = (-(-_PIXELS // size) for size in values.shape[:2])
+        pixels = values[self.order].astype(np.float32).repeat(rows, axis=0).repeat(columns, axis=1)
+        return axes.imshow(pixels, extent=extent, aspect="auto", **options)
 
     def outline(self, axes: Axes, mask: np.ndarray) -> None:
         """Draw around the cells of a (channel, time) mask."""

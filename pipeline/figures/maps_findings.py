@@ -5,12 +5,24 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from pipeline.figures.maps_methods import READOUTS, count, listed, statistic_words
-from pipeline.figures.maps_space import STEPS, Effect, Peak, Space, Verdict, above_threshold, measure, spaces
+from pipeline.figures.maps_space import STEPS, Effect, Space, Verdict, above_threshold, measure, spaces
+from pipeline.figures.maps_words import (
+    certainty,
+    count,
+    explained,
+    extent,
+    listed,
+    place,
+    reach,
+    scope,
+    sequence_p,
+    signed,
+    span,
+    unresolved_parts,
+)
 from pipeline.results import Results
 
-_MOST_VERDICTS = 4
-_MOST_STRETCHES = 3
+_MOST_VERDICTS = 3
 _FEW_CELLS = 3
 
 
@@ -20,7 +32,7 @@ def findings(results: Results) -> list[str]:
     for space in others:
         for index, name in enumerate(space.channels):
             sentences.append(
-                f"{space.unit.capitalize()} {name}: {_at_one_place(space, index)}{_scope(space)}."
+                f"{space.unit.capitalize()} {name}: {_at_one_place(space, index)}{scope(space)}."
             )
     return sentences
 
@@ -51,7 +63,7 @@ def notices(results: Results) -> list[str]:
         if early:
             warnings.append(
                 f"Warning sign: {listed(sorted({effect.verdict.learner for effect in early}))} is reported "
-                f"before the stimulus, {_extent(space, early)}. That cannot be a response to it. Check for "
+                f"before the stimulus, {extent(space, early)}. That cannot be a response to it. Check for "
                 "overlap with the previous response, smearing by filters, and late event times."
             )
     return warnings
@@ -62,10 +74,10 @@ def effects_table(space: Space) -> pd.DataFrame:
     rows = [
         {
             "Verdict": space.label(effect.verdict.name) or "follows the sequence",
-            "Not resolved": ", ".join(_unresolved(space, effect)),
-            "Time (ms)": _span(space, effect.cells),
+            "Not resolved": ", ".join(unresolved_parts(space, effect)),
+            "Time (ms)": span(space, effect.cells),
             f"{space.unit.capitalize()}s": effect.cells.any(axis=1).sum(),
-            "Peak": _place(space, effect.peak),
+            "Peak": place(space, effect.peak),
             "Log Bayes factor": round(space.evidence[effect.peak], 1),
             "Same sign": f"{space.summary.agreeing.values[effect.peak]}/{space.n_subjects}",
         }
@@ -75,21 +87,47 @@ def effects_table(space: Space) -> pd.DataFrame:
 
 
 def _learners(space: Space) -> Iterator[str]:
-    found = {v: effects for v, effects in _by_verdict(space).items() if space.learns(v.learner)}
-    # Verdicts that name a readout say most, so they come first.
-    ranked = sorted(found, key=lambda verdict: not verdict.readout)
-    for verdict in ranked[:_MOST_VERDICTS]:
-        top = max(found[verdict], key=lambda effect: space.evidence[effect.peak])
-        open_parts, n_cells = _unresolved(space, top), sum(effect.cells.sum() for effect in found[verdict])
-        yield (
-            f"{space.label(verdict.name)}{_meaning(verdict)} best explains the EEG "
-            f"{_extent(space, found[verdict])}{_scope(space)}.\n"
-            f"{'Only ' * int(n_cells <= _FEW_CELLS)}{count(n_cells, 'cell')}. {_certainty(space, top)}"
-            + (f" Not resolved there: {listed(open_parts)}." if open_parts else "")
-        )
-    if rest := ranked[_MOST_VERDICTS:]:
-        names = listed([space.label(verdict.name) for verdict in rest])
-        yield f"Other cells resolve to {names}; the table under Model comparison lists them."
+    """For each learner that wins, all that it wins and then the best-resolved parts of that."""
+    by_verdict = _by_verdict(space)
+    for learner in dict.fromkeys(verdict.learner for verdict in by_verdict if space.learns(verdict.learner)):
+        found = {verdict: effects for verdict, effects in by_verdict.items() if verdict.learner == learner}
+        named = [v for v in found if v.readout] or [v for v in found if v.statistic] or list(found)
+        if len(named) < len(found):
+            yield _whole(space, learner, found)
+        for verdict in named[:_MOST_VERDICTS]:
+            top = max(found[verdict], key=lambda effect: space.evidence[effect.peak])
+            open_parts, size = unresolved_parts(space, top), _size(found[verdict])
+            yield (
+                f"{explained(space, verdict)} best explains the EEG {extent(space, found[verdict])}"
+                f"{scope(space)}.\n{'Only ' * (size <= _FEW_CELLS)}{count(size, 'cell')}. "
+                + certainty(space, top)
+                + f" Not resolved there: {listed(open_parts)}." * bool(open_parts)
+            )
+        if rest := [space.label(verdict.name) for verdict in named[_MOST_VERDICTS:]]:
+            yield f"Other cells resolve to {listed(rest)}; the table under Model comparison lists them."
+
+
+def _whole(space: Space, learner: str, found: dict[Verdict, list[Effect]]) -> str:
+    cells = np.any([effect.cells for effects in found.values() for effect in effects], axis=0)
+    stretches = sorted(space.stretches(Verdict(learner), cells), key=lambda effect: -effect.cells.sum())
+    has_statistics = len(space.choices(Verdict(learner), "statistic")) > 1
+    unresolved = {
+        "statistic": sum(
+            _size(effects) for v, effects in found.items() if has_statistics and not v.statistic
+        ),
+        "order": sum(_size(effects) for v, effects in found.items() if v.statistic == "TP"),
+        "readout": sum(_size(effects) for v, effects in found.items() if not v.readout),
+    }
+    others = [name for name in space.comparisons["class"].option.values if name not in (learner, "null")]
+    return (
+        f"The learner {space.label(learner)} beats {listed(['the null', *others])} "
+        f"{extent(space, stretches)}{scope(space)}.\n{count(cells.sum(), 'cell')}. Not resolved: "
+        f"{listed([f'the {part} in {size:,}' for part, size in unresolved.items() if size])} of them."
+    )
+
+
+def _size(effects: Sequence[Effect]) -> int:
+    return int(sum(effect.cells.sum() for effect in effects))
 
 
 def _short_of_learning(space: Space, results: Results) -> Iterator[str]:
@@ -109,17 +147,18 @@ def _short_of_learning(space: Space, results: Results) -> Iterator[str]:
             peak = max(peaks, key=lambda peak: space.evidence[peak])
             yield (
                 f"The strongest ungated evidence for a learner, which is not a result, is for "
-                f"{space.model_name(peak)} at {_place(space, peak)}.\nLog Bayes factor "
-                f"{_signed(space.evidence[peak], 1)} against the null, summed over subjects{_p(space, peak)}."
+                f"{space.model_name(peak)} at {place(space, peak)}.\nLog Bayes factor "
+                f"{signed(space.evidence[peak], 1)} against the null, summed over subjects"
+                f"{sequence_p(space, peak)}."
             )
     for verdict, effects in found.items():
         if not verdict.learner:
-            yield f"The EEG {_unseparated(space)} ({_extent(space, effects)})."
+            yield f"The EEG {_unseparated(space)} ({extent(space, effects)})."
         elif not space.learns(verdict.learner):
             peak = max((effect.peak for effect in effects), key=lambda peak: space.evidence[peak])
             yield (
                 f"A response that does not learn ({verdict.learner}) best explains the EEG "
-                f"{_extent(space, effects)}; {space.model_name(peak)} is strongest, at {_place(space, peak)}."
+                f"{extent(space, effects)}; {space.model_name(peak)} is strongest, at {place(space, peak)}."
             )
     learning = np.array([option != "null" and space.learns(option) for option in classes.option.values])
     if (
@@ -137,7 +176,7 @@ def _own_comparisons(space: Space) -> Iterator[str]:
         if name not in STEPS:
             winners = space.winners(name)
             wins = [
-                f"{space.label(option)} wins {_reach(space, winners == option)}"
+                f"{space.label(option)} wins {reach(space, winners == option)}"
                 for option in found.option.values
                 if (winners == option).any()
             ]
@@ -155,7 +194,7 @@ def _at_one_place(space: Space, channel: int) -> str:
     parts = []
     for verdict in [verdict for verdict in ranked if verdict.readout][:2] or ranked[:1]:
         text = f"{space.label(verdict.name)} wins" if verdict.learner else _unseparated(space)
-        when = "" if space.name == "regions" else f" at {_span(space, cells[verdict][None])} ms"
+        when = "" if space.name == "regions" else f" at {span(space, cells[verdict][None])} ms"
         parts.append(text + when + (", with no readout resolved" if _lacks_readout(space, verdict) else ""))
     return "; ".join(parts) or "no model is reported"
 
@@ -173,85 +212,6 @@ def _by_verdict(space: Space) -> dict[Verdict, list[Effect]]:
     return found
 
 
-def _scope(space: Space) -> str:
-    steps = (found for name, found in space.comparisons.items() if name in STEPS)
-    return ", in these subjects only" * any(found.measure == "fixed_effects" for found in steps)
-
-
 def _unseparated(space: Space) -> str:
     with_rivals = any(o != "null" and not space.learns(o) for o in space.comparisons["class"].option.values)
     return f"follows the sequence; {'learner and rival not separated' if with_rivals else 'no class wins'}"
-
-
-def _unresolved(space: Space, effect: Effect) -> list[str]:
-    verdict = effect.verdict
-    if not space.learns(verdict.learner):
-        return [] if verdict.learner else ["class"]
-    statistics = space.choices(Verdict(verdict.learner), "statistic")
-    has_orders = verdict.statistic.startswith("TP") and sum(name.startswith("TP") for name in statistics) > 1
-    still_open = {
-        "statistic": not verdict.statistic and len(statistics) > 1,
-        "order": has_orders and space.winners("order")[effect.peak[1:]] != verdict.statistic,
-        "readout": not verdict.readout,
-    }
-    return [part for part, is_open in still_open.items() if is_open]
-
-
-def _meaning(verdict: Verdict) -> str:
-    words = [READOUTS.get(verdict.readout), statistic_words(verdict.statistic)]
-    return f" ({' about '.join(filter(None, words))})" if any(words) else ""
-
-
-def _certainty(space: Space, effect: Effect) -> str:
-    peak, by_measure = effect.peak, dict[str, list[str]]()
-    alone = len(space.choices(effect.verdict._replace(readout=""), "readout")) == 1
-    for step in STEPS:
-        if (winner := space.winners(step)[peak[1:]]) and not (step == "readout" and alone):
-            found = space.comparisons[step]
-            value = found.probability.values[:, peak.channel, peak.time].max()
-            text = "> 0.999" if value > 0.999 else f"{value:.3f}"
-            by_measure.setdefault(measure(found), []).append(f"{text} for {winner}")
-    numbers = "; ".join(f"{name} {listed(values)}" for name, values in by_measure.items())
-    signs = f"; {space.summary.agreeing.values[peak]} of {space.n_subjects} subjects agree in sign"
-    return f"At the peak ({_place(space, peak)}): {numbers}{_p(space, peak)}{signs * (space.n_subjects > 1)}."
-
-
-def _p(space: Space, peak: Peak) -> str:
-    learner = space.summary.learner.values[peak.model]
-    if space.test is None or learner not in space.test.family:
-        return ""
-    p = space.test.p_value.sel(family=learner).values[peak[1:]]
-    return f"; family-wise p {'< 0.001' if p < 0.001 else f'= {p:.3f}'} in the sequence test"
-
-
-def _signed(value: float, decimals: int = 0) -> str:
-    return f"{value:z.{decimals}f}".replace("-", "−")
-
-
-def _place(space: Space, peak: Peak) -> str:
-    return space.channels[peak.channel] + f", {_signed(space.ms[peak.time])} ms" * (space.name != "regions")
-
-
-def _span(space: Space, cells: np.ndarray) -> str:
-    first, last = space.ms[cells.any(axis=0)][[0, -1]]
-    return (
-        _signed(first) if first == last else f"{_signed(first)}{' to ' if first < 0 else '–'}{_signed(last)}"
-    )
-
-
-def _where(space: Space, cells: np.ndarray) -> str:
-    names = [space.channels[index] for index in np.flatnonzero(cells.any(axis=1))]
-    return listed(names) if len(names) <= 4 else count(len(names), space.unit)
-
-
-def _reach(space: Space, cells: np.ndarray) -> str:
-    return f"in {count(cells.sum(), 'cell')} at {_where(space, cells)}, within {_span(space, cells)} ms"
-
-
-def _extent(space: Space, effects: Sequence[Effect]) -> str:
-    """The times of the largest effects, and the channels of all."""
-    largest = sorted(effects[:_MOST_STRETCHES], key=lambda effect: effect.peak.time)
-    more = len(effects) - len(largest)
-    times = f"at {listed([_span(space, effect.cells) for effect in largest])} ms"
-    others = f" and {count(more, 'other time')}" if more else ""
-    return f"{times}{others}, over {_where(space, np.any([effect.cells for effect in effects], axis=0))}"

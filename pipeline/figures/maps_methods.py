@@ -1,17 +1,11 @@
 """The learners, the fit, the sequence test and the comparisons in words, from the settings that were used."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 from pipeline.figures.maps_space import STEPS, Space, Verdict, measure, spaces
+from pipeline.figures.maps_words import READOUTS, count, listed, statistic_words
 from pipeline.results import Results
 
-READOUTS = {
-    "PS": "predictive surprise",
-    "BS": "Bayesian surprise",
-    "CS": "confidence-corrected surprise",
-    "PE": "prediction error",
-}
 _LEARNERS = {
     "dirichlet_categorical": "a Dirichlet-Categorical learner with exponential forgetting",
     "hidden_markov": "a hidden Markov model whose emissions were refitted on every trial",
@@ -35,23 +29,6 @@ _REFERENCES = {
     "Mathys et al. 2011": "Mathys C, Daunizeau J, Friston KJ, Stephan KE (2011). A Bayesian foundation for "
     "individual learning under uncertainty. Frontiers in Human Neuroscience 5:39.",
 }
-
-
-def listed(items: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * int(number != 1)}"
-
-
-def statistic_words(name: str) -> str:
-    """What a statistic's abbreviation stands for; empty for a user's own."""
-    if name.startswith("TP") and name[2:].isdecimal():
-        ordinal = {"1": "first", "2": "second", "3": "third"}.get(name[2:], f"{name[2:]}th")
-        return f"{ordinal}-order transition probabilities"
-    known = {"SP": "stimulus probability", "AP": "alternation probability", "TP": "transition probabilities"}
-    return known.get(name, "")
 
 
 def methods(results: Results) -> str:

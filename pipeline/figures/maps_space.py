@@ -140,11 +140,7 @@ class Space:
         for row in np.unique(parts[reported], axis=0):
             verdict = self._completed(Verdict(*row.tolist()))
             verdicts[verdict] = verdicts.get(verdict, False) | (reported & (parts == row).all(axis=-1))
-        effects = [
-            Effect(verdict, cells, self.peak(verdict, cells))
-            for verdict, everywhere in verdicts.items()
-            for cells in self._stretches(everywhere)
-        ]
+        effects = [effect for verdict, cells in verdicts.items() for effect in self.stretches(verdict, cells)]
         return sorted(effects, key=lambda effect: -effect.cells.sum())
 
     def _completed(self, verdict: Verdict) -> Verdict:
@@ -156,10 +152,12 @@ class Space:
                 verdict = verdict._replace(**{part: choices[0]})
         return verdict
 
-    def _stretches(self, cells: np.ndarray) -> list[np.ndarray]:
+    def stretches(self, verdict: Verdict, cells: np.ndarray) -> list[Effect]:
+        """Split a verdict's cells at gaps in time, and at the stimulus."""
         active = cells.any(axis=0)
         stretch = np.cumsum(~active) + (self.ms >= 0)
-        return [cells & (stretch == number) for number in np.unique(stretch[active])]
+        parts = (cells & (stretch == number) for number in np.unique(stretch[active]))
+        return [Effect(verdict, part, self.peak(verdict, part)) for part in parts]
 
 
 def spaces(results: Results) -> list[Space]:

@@ -13,8 +13,8 @@ from tqdm import tqdm
 
 from pipeline import __version__
 from pipeline.figures import quality
-from pipeline.figures.maps_methods import count
 from pipeline.figures.maps_space import spaces
+from pipeline.figures.maps_words import count
 from pipeline.figures.plate import Plate
 from pipeline.report.explorer import explorer_data
 from pipeline.report.page import Chapter, Table, write_page

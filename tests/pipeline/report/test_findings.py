@@ -38,6 +38,14 @@ def test_a_tie_is_said_to_be_unresolved(simulated, models, verdict, unresolved):
     assert finding.endswith(f"Not resolved there: {unresolved}.")
 
 
+def test_a_small_resolved_effect_does_not_hide_a_large_unresolved_one(simulated):
+    results = simulated([("DC-TP1-PS DC-SP-PS", [0, 1], EARLY), ("DC-SP-BS", [3], (0.2, 0.2))])
+    whole, part = maps.findings(results)
+    assert whole.startswith("The learner DC beats the null and rivals at 70–120 and 200 ms, over A, B and D.")
+    assert whole.endswith("13 cells. Not resolved: the statistic in 12 and the readout in 12 of them.")
+    assert "Only 1 cell." in part
+
+
 def test_a_tie_with_a_rival_is_not_called_learning(simulated):
     text = words(simulated([("DC-TP1-PS rivals-change", [0], EARLY)], stimulus_effect="present"))
     assert "follows the sequence; learner and rival not separated" in text
@@ -87,6 +95,7 @@ def test_an_untested_learner_is_labelled_wherever_it_is_named(simulated):
     assert "cannot cover my-table" in maps.notices(results)[0]
     assert [finding.split(" (")[0] for finding in maps.findings(results)] == ["my-SP-PE", "my-table-x"]
     assert maps.tables(results)[0][1]["Verdict"].tolist() == ["my-table-x (untested)", "my-SP-PE"]
+    assert maps.findings(results)[1].startswith("my-table-x (untested) best")
     assert "for x" not in words(results)
 
 

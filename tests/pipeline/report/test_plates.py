@@ -28,7 +28,7 @@ def test_readout_windows_and_cluster_sizes_are_the_paper_s(simulated, patch):
         [
             ("DC-TP1-CS", [*patch[:2], 60], (0.07, 0.089)),
             ("DC-TP1-PS", patch[:3], (0.2, 0.249)),
-            ("DC-TP1-BS", patch[:4], (0.25, 0.299)),
+            ("DC-TP1-BS", patch[:4], (0.25, 0.3)),
         ],
         channels=CAP,
         time=np.r_[60:100:5, 200:301:10] / 1000,

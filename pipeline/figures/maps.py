@@ -67,8 +67,8 @@ def _stem(space: Space, name: str) -> str:
 def _overview(space: Space) -> Plate:
     order = " Channels run from front to back within left, midline and right." if not space.name else ""
     caption = (
-        "Full colour: the option that is reported. Pale: the option that is ahead where nothing is "
-        f"reported, which is not a result.{_gates(space)} φ is exceedance "
+        f"Full colour: the option that is reported.{_gates(space)} Pale, and not a result: an option "
+        "that passes the threshold alone or, in a panel where none is reported, the leader. φ is exceedance "
         f"probability.{order if space.summary.position.notnull().all() else ''}"
     )
     heading = f"The comparisons at the {space.name or 'sensors'}"

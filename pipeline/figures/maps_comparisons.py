@@ -11,7 +11,7 @@ from matplotlib.patches import Patch
 
 from pipeline.figures import style
 from pipeline.figures.maps_grid import Grid, legend_below, tidy
-from pipeline.figures.maps_space import Space, measure, title
+from pipeline.figures.maps_space import Space, above_threshold, measure, title
 from pipeline.figures.plate import Drawing
 
 _PALE = 0.3
@@ -28,7 +28,7 @@ def _rule(comparison: xr.Dataset) -> str:
 
 
 def draw_overview(space: Space) -> Drawing:
-    """A panel for each comparison: the reported option in full colour, and otherwise the leader, pale."""
+    """A panel for each comparison: the reported option in full colour, and ungated leaders pale."""
     grid = Grid(space.summary)
     most = max(found.sizes["option"] for found in space.comparisons.values())
     figure, panels = grid.panels(len(space.comparisons), extra=0.4 + 0.07 * most)
@@ -38,7 +38,8 @@ def draw_overview(space: Space) -> Drawing:
         colours, lead = space.colours(options), found.probability.max("option")
         reported = space.winners(name) != ""
         chance = 1 / len(options)
-        opacity = np.where(reported, 1, _PALE * np.maximum(lead.values - chance, 0) / (1 - chance))
+        graded = np.maximum(lead.values - chance, 0) / (1 - chance)
+        opacity = np.where(reported, 1, _PALE * (above_threshold(found) if reported.any() else graded))
         colours = [_NULL if o == "null" else c for o, c in zip(options, colours, strict=True)]
         grid.image(axes, np.clip(1 - opacity[..., None] * (1 - to_rgba_array(colours)[winner, :3]), 0, 1))
         style.panel(axes, ascii_uppercase[index % 26], title(name))

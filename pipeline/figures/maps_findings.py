@@ -41,6 +41,8 @@ def notices(results: Results) -> list[str]:
     """What a reader must know before believing the findings."""
     every, warnings = spaces(results), []
     sensors = every[0]
+    if results.settings.simulate:
+        warnings.append("These data are simulated, and say nothing about real EEG.")
     if small := [name for name, found in sensors.comparisons.items() if found.measure == "fixed_effects"]:
         warnings.append(
             f"These subjects only: with {count(sensors.n_subjects, 'subject')}, even unanimous evidence "
@@ -160,15 +162,13 @@ def _short_of_learning(space: Space, results: Results) -> Iterator[str]:
                 f"A response that does not learn ({verdict.learner}) best explains the EEG "
                 f"{extent(space, effects)}; {space.model_name(peak)} is strongest, at {place(space, peak)}."
             )
-    learning = np.array([option != "null" and space.learns(option) for option in classes.option.values])
-    if (
-        held_back := above_threshold(classes) & learning[classes.winner.values] & ~classes.shown.values
-    ).any():
-        yield (
-            f"A learner passes the class threshold but not the sequence test in "
-            f"{count(held_back.sum(), 'cell')}. Chance, drift, habituation or the stimulus itself could "
-            "do that, so it is not reported."
-        )
+    for index, option in enumerate(classes.option.values.tolist()):
+        held_back = above_threshold(classes) & (classes.winner.values == index) & ~classes.shown.values
+        if option != "null" and space.learns(option) and held_back.any():
+            yield (
+                f"{option} passes the class threshold but not the sequence test {reach(space, held_back)}.\n"
+                "Chance, drift, habituation or the stimulus itself could do that, so it is not reported there."
+            )
 
 
 def _own_comparisons(space: Space) -> Iterator[str]:

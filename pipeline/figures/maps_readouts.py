@@ -17,7 +17,6 @@ from pipeline.figures.scalp import DENSE_CAP, Scalp
 from pipeline.report.settings import Report
 
 # Lengths are in radii of a large head, but for the footer's.
-_COLUMNS = 7
 _STEP = 2.5
 _SMALL = 0.5
 _FOOTER_INCHES = 0.55
@@ -55,17 +54,18 @@ class _Sheet:
 
     def draw(self) -> Figure:
         scalp, pairs = self.scalp, list(zip(self.windows, self.peaks, strict=True))
+        columns = min(7, max(5, len(pairs)))
         head, small_head = 1.85 - scalp.bottom, (1.2 - scalp.bottom) * _SMALL + 0.62
-        stacks = [max(map(len, self.peaks[row : row + _COLUMNS])) for row in range(0, len(pairs), _COLUMNS)]
+        stacks = [max(map(len, self.peaks[row : row + columns])) for row in range(0, len(pairs), columns)]
         tops = np.cumsum([0 if self.gated else 0.5, *(head + stack * small_head + 0.1 for stack in stacks)])
-        height = tops[-1] * style.PAGE_WIDTH / (_COLUMNS * _STEP) + _FOOTER_INCHES
+        height = tops[-1] * style.PAGE_WIDTH / (columns * _STEP) + _FOOTER_INCHES
         figure = style.new_figure(height, constrained=False)
         footer = _FOOTER_INCHES / height
         small, large = (figure.add_axes((0, footer, 1, 1 - footer)) for _ in range(2))
         limit = max(np.abs(self._weight(w, peak)).max() for w, peaks in pairs for peak in peaks) or 1.0
-        margin = max(0, _COLUMNS - len(pairs)) / 2
+        margin = max(0, columns - len(pairs)) / 2
         for index, (window, peaks) in enumerate(pairs):
-            x, top = (margin + index % _COLUMNS + 0.5) * _STEP, -tops[index // _COLUMNS]
+            x, top = (margin + index % columns + 0.5) * _STEP, -tops[index // columns]
             self._large_head(large, window, x, top)
             for level, peak in enumerate(peaks):
                 y = top - head - level * small_head - 1.15 * _SMALL
@@ -74,10 +74,10 @@ class _Sheet:
                 below = y + scalp.bottom * _SMALL - 0.07
                 large.text(x, below, self._note(peak), ha="center", va="top", size=5.5)
         for axes, size in ((large, 1), (small, _SMALL)):
-            axes.set(xlim=(0, _COLUMNS * _STEP / size), ylim=(-tops[-1] / size, 0))
+            axes.set(xlim=(0, columns * _STEP / size), ylim=(-tops[-1] / size, 0))
         if not self.gated:
             warning = f"Not a result: no cluster passes. Pale colours are the ungated {measure(self.found)}."
-            large.text(_COLUMNS * _STEP / 2, -0.35, warning, ha="center", style="italic")
+            large.text(columns * _STEP / 2, -0.35, warning, ha="center", style="italic")
         figure.legend(handles=self._handles(), loc="center left", bbox_to_anchor=(0.01, footer / 2), ncols=4)
         scale = ScalarMappable(Normalize(-limit, limit), style.DIVERGING)
         bar = figure.add_axes((0.8, 0.65 * footer, 0.17, 0.13 * footer))
@@ -92,7 +92,7 @@ class _Sheet:
             to_hex(1 - share * (1 - np.array(to_rgb(self.colours[option])))) if share else None
             for option, share in zip(window.leader, opacity, strict=True)
         ]
-        at, dot = (x, top - 1.7), float(np.clip(18 / np.sqrt(len(fills)), 1.1, 3.5))
+        at, dot = (x, top - 1.7), float(np.clip(17 / np.sqrt(len(fills)), 1.1, 3.5))
         self.scalp.categorical(axes, fills, at=at)
         self.scalp.mark(axes, self._marked(window), at=at, size=dot)
         if len(fills) < DENSE_CAP:

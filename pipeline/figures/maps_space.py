@@ -63,7 +63,10 @@ class Space:
         self.n_subjects: int = summary.sizes["subject"]
         self.untested: list[str] = json.loads(summary.attrs["untested"])
         own = [option for found in self.comparisons.values() for option in found.option.values.tolist()]
-        self._colours = style.colours([*self.learners, *own])
+        statistics = filter(None, summary.statistic.values.tolist())
+        self._colours = style.colours([*self.learners, *statistics, *own])
+        if "TP1" in self._colours:
+            self._colours["TP"] = self._colours["TP1"]
 
     def colours(self, names: list[str]) -> list[str]:
         """Names keep their colours from figure to figure, unless two in one panel would then match."""

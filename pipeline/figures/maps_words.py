@@ -72,15 +72,18 @@ def sequence_p(space: Space, peak: Peak) -> str:
 
 
 def certainty(space: Space, effect: Effect) -> str:
-    peak, by_measure = effect.peak, dict[str, list[str]]()
+    peak, by_measure = effect.peak, dict[str, dict[str, list[str]]]()
     alone = len(space.choices(effect.verdict._replace(readout=""), "readout")) == 1
     for step in STEPS:
         if (winner := space.winners(step)[peak[1:]]) and not (step == "readout" and alone):
             found = space.comparisons[step]
             value = found.probability.values[:, peak.channel, peak.time].max()
             text = "> 0.999" if value > 0.999 else f"{value:.3f}"
-            by_measure.setdefault(measure(found), []).append(f"{text} for {winner}")
-    numbers = "; ".join(f"{name} {listed(values)}" for name, values in by_measure.items())
+            by_measure.setdefault(measure(found), {}).setdefault(text, []).append(winner)
+    numbers = "; ".join(
+        f"{name} " + ", ".join(f"{text} for {listed(winners)}" for text, winners in values.items())
+        for name, values in by_measure.items()
+    )
     signs = f"; {space.summary.agreeing.values[peak]} of {space.n_subjects} subjects agree in sign"
     signs *= space.n_subjects > 1
     return f"At the peak ({place(space, peak)}): {numbers}{sequence_p(space, peak)}{signs}."

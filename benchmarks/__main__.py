@@ -1,4 +1,7 @@
-"""Time every stage beside its yardstick: `python -m benchmarks [stage ...]`. Prints Markdown tables."""
+"""Time every stage beside its yardstick: `python -m benchmarks [stage ...]`.
+
+Prints Markdown tables. The `workflow` stage needs 16 GB in the temporary folder.
+"""
 
 import argparse
 import importlib
@@ -15,9 +18,7 @@ def _duration(seconds: float | None) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "stages", nargs="*", help=f"of {', '.join(STAGES)}; default: all. `workflow` needs 16 GB of disk"
-    )
+    parser.add_argument("stages", nargs="*", help=f"of {', '.join(STAGES)}; default: all")
     for stage in parser.parse_args().stages or STAGES:
         print(
             f"\n### {stage.capitalize()}\n\n| Case | Time | Yardstick | Its time | Speed-up | Note |\n{'|---' * 6}|"

@@ -182,9 +182,7 @@ def measure_null(n_studies: int) -> None:
 
 
 def measure_power(n_studies: int) -> None:
-    print(
-        f"\nPercent of {n_studies} studies of 40 x 5 x 800 trials, which share sequences and differ in noise.\n"
-    )
+    print(f"\nPercent of {n_studies} studies of 40 x 5 x 800 trials that differ in their noise alone.\n")
     rng = np.random.default_rng(0)
     tables = [simulate_trials("roving", 5, 800, rng) for _ in range(40)]
     surrogates = make_surrogates(tables, DEFAULTS.sequence_test, 0).symbols

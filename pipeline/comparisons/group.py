@@ -76,7 +76,7 @@ def _test_sequences(
             )
             by_unit[unit] = by_unit.get(unit, 0) + group.aligned(subject_of(own), file["log_bayes_factor"][:])
     scores = np.stack([by_unit.pop(unit) for unit in list(by_unit)])
-    result = sequence_test(scores.reshape(*scores.shape[:3], -1), seed=seed)
+    result = sequence_test(scores.reshape(*scores.shape[:3], -1), seed=seed, alpha=alpha)
     storage.write(
         path,
         {
@@ -88,7 +88,7 @@ def _test_sequences(
         n_surrogates=scores.shape[1] - 1,
         n_sequences=len(scores),
         surrogates=method,
-        threshold=np.quantile(result.maxima, 1 - alpha, method="inverted_cdf"),
+        threshold=result.threshold,
     )
     return dict(zip(families, result.p_value <= alpha, strict=True))
 

@@ -14,15 +14,17 @@ class SequenceTestResult(NamedTuple):
 
     statistic: np.ndarray
     p_value: np.ndarray
-    maxima: np.ndarray
-    """The null distribution, sorted."""
+    threshold: float
+    """What the statistic had to exceed at the step where the test stopped."""
 
 
-def sequence_test(scores: np.ndarray, *, seed: int) -> SequenceTestResult:
+def sequence_test(scores: np.ndarray, *, seed: int, alpha: float = 0.05) -> SequenceTestResult:
     """Test (n_units, n_candidates, n_families, n_cells) log Bayes factors, the real candidate first.
 
     If the EEG does not follow the sequence, each unit's candidates are exchangeable. So draw one for
-    each unit, sum over units, and take the maximum over families and cells.
+    each unit, sum over units, and take the maximum over families and cells. Stepping down (Westfall and
+    Young 1993), a cell faces the maximum over those no stronger than itself, so that one large effect
+    does not hide the rest.
     """
     n_units, n_candidates = scores.shape[:2]
     if n_candidates**n_units <= N_DRAWS:
@@ -32,13 +34,18 @@ def sequence_test(scores: np.ndarray, *, seed: int) -> SequenceTestResult:
         draws[0] = 0
     chosen = (draws[:, :, None] == np.arange(n_candidates)).reshape(len(draws), -1).astype(scores.dtype)
     flat = scores.reshape(n_units * n_candidates, -1)
-    statistic, maxima = np.empty(flat.shape[1]), np.full(len(draws), -np.inf)
-    for start in range(0, flat.shape[1], CELLS_AT_ONCE):
-        sums = chosen @ flat[:, start : start + CELLS_AT_ONCE]
-        statistic[start : start + CELLS_AT_ONCE] = sums[0]
-        maxima = np.maximum(maxima, sums.max(axis=1))
-    maxima.sort()
+    statistic = scores[:, 0].sum(axis=0, dtype=float)
+    order = np.argsort(statistic, axis=None, kind="stable")
     # Ties count against the real sequence, also where rounding splits them.
-    beaten = np.searchsorted(maxima, statistic - 1e-4 * (1 + np.abs(statistic)))
-    p_value = (len(maxima) - beaten) / len(maxima)
-    return SequenceTestResult(statistic.reshape(scores.shape[2:]), p_value.reshape(scores.shape[2:]), maxima)
+    to_beat = (statistic - 1e-4 * (1 + np.abs(statistic))).ravel()[order]
+    maxima, beaten = np.full(len(draws), -np.inf, scores.dtype), np.empty(len(order))
+    at_last_failure = maxima.copy()
+    for start in range(0, len(order), CELLS_AT_ONCE):
+        for rank, sums in enumerate(flat[:, order[start : start + CELLS_AT_ONCE]].T @ chosen.T, start):
+            beaten[rank] = np.count_nonzero(np.maximum(maxima, sums, out=maxima) >= to_beat[rank])
+            if beaten[rank] > alpha * len(draws) or rank == 0:
+                at_last_failure[:] = maxima
+    p_value = np.empty(len(order))
+    p_value[order[::-1]] = np.maximum.accumulate(beaten[::-1]) / len(draws)
+    threshold = float(np.quantile(at_last_failure, 1 - alpha, method="inverted_cdf"))
+    return SequenceTestResult(statistic, p_value.reshape(statistic.shape), threshold)

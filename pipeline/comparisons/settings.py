@@ -55,7 +55,7 @@ class Comparison(Section):
     """A comparison of your own, beside the hierarchy. Give `families` or `by`."""
 
     families: dict[str, Listed[str]] = {}
-    """For each option, its models: names such as `DC-TP1-CS`, patterns such as `DC-TP*`, a learner, or `null`."""
+    """For each option, its models: `DC-TP1-CS`, all of `DC-TP1` or `DC`, a pattern like `*-CS`, or `null`."""
     by: Literal["learner", "statistic", "readout", "model"] | None = None
     """Make one option of each learner, statistic, readout or model."""
     models: Listed[str] = ["*"]

@@ -59,7 +59,7 @@ def read_config(path: Path) -> dict[str, Any]:
         mark = getattr(error, "problem_mark", None)
         raise InputError(
             f"{path}{f', line {mark.line + 1}' if mark else ''}: {getattr(error, 'problem', error)}. "
-            "YAML needs `key: value` lines, spaces for indentation, and quotes around text that holds {, * or :."
+            "YAML needs `key: value` lines, spaces for indentation, and quotes around text with {, * or :."
         ) from None
     if not isinstance(content, dict):
         raise InputError(
@@ -96,7 +96,8 @@ def _describe(problem: ErrorDetails, config: dict[str, Any]) -> str:
             text = f"{received!r} is not allowed. {suggest(received, _quoted(context['expected']))}"
         case "union_tag_invalid":
             keys += _quoted(context["discriminator"])
-            text = f"{context['tag']!r} is not allowed. {suggest(context['tag'], _quoted(context['expected_tags']))}"
+            tag = context["tag"]
+            text = f"{tag!r} is not allowed. {suggest(tag, _quoted(context['expected_tags']))}"
         case "union_tag_not_found":
             text = f"the key {context['discriminator']} is missing; found {', '.join(map(str, received))}"
         case "model_type" | "model_attributes_type" | "dict_type":

@@ -100,6 +100,8 @@ class Study(Section):
         for name, learner in self.learners.items() if self.events else ():
             with _at(f"learners.{name}: "):
                 learner.check(self.alphabet)
+        if self.events:
+            self.erp.check(self.alphabet.stimuli)
         with _at("hierarchy."):
             self.hierarchy.check(models, [name for name, each in self.learners.items() if each.is_rival])
         for name, comparison in self.comparisons.items():

@@ -9,7 +9,7 @@ from tqdm import tqdm
 import vb_glm
 from pipeline import storage
 from pipeline.epochs import open_epochs, write_excluded
-from pipeline.evidence.designs import Level, check_link, has_enough_trials, prepare_designs, split_levels
+from pipeline.evidence.designs import check_link, has_enough_trials, prepare_designs, split_levels
 from pipeline.evidence.settings import Fit, Region
 from pipeline.evidence.spaces import open_space, why_unavailable
 from pipeline.regressors.choices import Learners
@@ -17,7 +17,7 @@ from pipeline.regressors.learner import Learner, list_models
 from pipeline.trials import Alphabet, Trials, read_trials
 
 TEST_COVARIATES = ("stimulus", "previous_stimulus", "stimulus_by_trial", "drift")
-CANDIDATES_IN_MEMORY = 16
+CANDIDATES_IN_MEMORY = 8
 
 
 def score_candidates(
@@ -29,8 +29,9 @@ def score_candidates(
 ) -> np.ndarray:
     """The log of each learner's mean Bayes factor, (1 + n_surrogates, n_learners, n_cells); real first.
 
-    The EEG is cleared once, of the real sequence's covariates; each candidate's regressors are cleared
-    of that candidate's own. Any other arrangement favours the real sequence.
+    The EEG is cleared once, of the real sequence's covariates, and scaled to the same noise for each
+    stimulus; each candidate's regressors are cleared of that candidate's own covariates.
+    Any other arrangement favours the real sequence.
     """
     candidates = [trials, *map(trials.with_symbols, surrogates)]
     levels = [split_levels(candidate, fit, TEST_COVARIATES) for candidate in candidates]
@@ -39,32 +40,22 @@ def score_candidates(
     learner_of = np.array([model.learner for model in list_models(learners)])
     stimulus = trials.symbol[trials.kept]
     batches = []
-    for start in tqdm(range(0, len(candidates), CANDIDATES_IN_MEMORY), "surrogates", delay=5, mininterval=5):
+    starts = range(0, len(candidates), CANDIDATES_IN_MEMORY)
+    for start in tqdm(starts, "surrogates", delay=5, mininterval=5, disable=len(starts) == 1):
         batch = range(start, min(start + CANDIDATES_IN_MEMORY, len(candidates)))
         designs = [prepare_designs(learners, candidates[i], fit, levels[i]) for i in batch]
         scores = []
         for block in blocks():
             evidence = np.zeros((len(batch), len(learner_of), block.shape[1]))
             for index, level in enumerate(levels[0]):
-                residuals = _clear(block, level, stimulus)
+                residuals = vb_glm.standardised_residuals(
+                    block[level.rows], level.covariates, stimulus[level.rows]
+                )
                 for total, own in zip(evidence, designs, strict=True):
                     total += own[index].scan(residuals, clear_data=False).log_bayes_factor
             scores.append(np.stack([_log_mean(evidence[:, learner_of == name]) for name in learners], axis=1))
         batches.append(np.concatenate(scores, axis=-1, dtype=np.float32))
     return np.concatenate(batches)
-
-
-def _clear(block: np.ndarray, level: Level, stimulus: np.ndarray) -> np.ndarray:
-    """The residuals, divided by their SD for each stimulus, since a stimulus may change the noise."""
-    residuals = vb_glm.residualise(block[level.rows], level.covariates)
-    _, group, counts = np.unique(stimulus[level.rows], return_inverse=True, return_counts=True)
-    share = ((group == np.arange(len(counts))[:, None]) / counts[:, None]).astype(residuals.dtype)
-    spread = np.sqrt(share @ np.square(residuals))
-    # Covariates fit a very rare stimulus exactly; scaling up its rounding errors would make noise of them.
-    varies = spread > 1e-3 * spread.max(axis=0)
-    scale = np.divide(1, spread, out=np.zeros_like(spread), where=varies)
-    residuals *= scale[group]
-    return residuals
 
 
 def _log_mean(evidence: np.ndarray) -> np.ndarray:

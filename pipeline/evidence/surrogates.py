@@ -43,8 +43,9 @@ def make_surrogates(tables: Sequence[Trials], settings: SequenceTest, seed: int)
     )
     if (count + 1) ** min(len(distinct), 64) * settings.alpha < 1:
         raise InputError(
-            f"sequence_test: with {count} surrogates of {len(distinct)} different sequence(s), no p-value can "
-            f"reach {settings.alpha}. Set n_surrogates to at least {_needed(1 / settings.alpha, len(distinct))}."
+            f"sequence_test: with {count} surrogates of {len(distinct)} different sequence(s), no p-value "
+            f"can reach {settings.alpha}. "
+            f"Set n_surrogates to at least {_needed(1 / settings.alpha, len(distinct))}."
         )
     source = _Source(list(distinct.values()), len(tables[0].alphabet.stimuli), settings.surrogates, count)
     drawn = {
@@ -74,8 +75,8 @@ class _Source:
         if not isinstance(choice, FromData):
             if n_symbols != 2:
                 raise InputError(
-                    f"sequence_test.surrogates: the {choice.paradigm} paradigm has two stimuli and this study has "
-                    f"{n_symbols}. Use surrogates: auto."
+                    f"sequence_test.surrogates: the {choice.paradigm} paradigm has two stimuli, and this "
+                    f"study has {n_symbols}. Use surrogates: auto."
                 )
             self.method = f"drawn from the {choice.paradigm} paradigm"
             return

@@ -103,7 +103,7 @@ class OwnTable(Learner):
     model: Literal["table"]
     file: UserPath
     """A CSV or TSV table with columns `run` and `trial`, numbered as in `trials.tsv`. Either the path holds
-    `{subject}`, or the table has a `subject` column. A `stimulus` column is checked against the recordings."""
+    `{subject}`, or there is a `subject` column. A `stimulus` column is checked against the recordings."""
     readouts: Annotated[Listed[Name], SOME]
     """The columns to fit."""
 

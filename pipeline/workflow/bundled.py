@@ -1,4 +1,4 @@
-"""Where the Snakefile and the example configs are: inside an installed package, or at the top of a checkout."""
+"""Where the Snakefile and the example configs are: in the installed package, or in the checkout."""
 
 from pathlib import Path
 

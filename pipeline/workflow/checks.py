@@ -91,7 +91,8 @@ def _check_columns(study: Study, subject: str) -> None:
         name for path in tables + files_of(study.events, subject) for name in read_table(path, columns=[])
     ]
     for key, name, known in asked:
-        if name.lower() not in map(str.lower, columns):
+        # A column whose name the trial table needs for itself is stored with this prefix.
+        if name.lower().removeprefix("events_") not in map(str.lower, columns):
             raise InputError(
                 f"{key}: {name!r} is neither built in nor a column of subject {subject}'s events. "
                 f"{suggest(name, known + columns)}"

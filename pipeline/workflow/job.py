@@ -95,7 +95,8 @@ def cause(error: BaseException) -> str:
     for code, remedy in _STORAGE_FAULTS.items():
         # HDF5 reports the system's error only in its text, and sometimes only as the cause of another.
         if any(os.strerror(code) in str(each) for each in (error, error.__context__)):
-            return f"{remedy} and run again; finished results are kept. ({getattr(error, 'filename', None) or Path.cwd()})"
+            place = getattr(error, "filename", None) or Path.cwd()
+            return f"{place}: {remedy} and run again; finished results are kept."
     return f"{type(error).__name__}: {error}"
 
 

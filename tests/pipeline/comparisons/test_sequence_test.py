@@ -17,9 +17,19 @@ from pipeline.evidence.surrogates import make_surrogates
 @given(st.integers(0, 1000), st.integers(1, 3), st.integers(2, 5))
 def test_p_values_equal_a_count_over_every_arrangement(seed, n_units, n_candidates):
     scores = np.random.default_rng(seed).integers(-5, 5, (n_units, n_candidates, 2, 3)).astype(np.float32)
-    maxima = [sum(choice).max() for choice in itertools.product(*scores)]
-    expected = (np.array(maxima)[:, None, None] >= scores[:, 0].sum(axis=0)).mean(axis=0)
-    np.testing.assert_allclose(sequence_test(scores, seed=0).p_value, expected)
+    sums = np.array([sum(choice).ravel() for choice in itertools.product(*scores)])
+    real = sums[0]
+    own = np.array([(sums[:, real <= value].max(axis=1) >= value).mean() for value in real])
+    expected = [own[real >= value].max() for value in real]
+    np.testing.assert_allclose(sequence_test(scores, seed=0).p_value.ravel(), expected)
+
+
+def test_a_large_effect_does_not_hide_a_moderate_one():
+    scores = np.random.default_rng(0).standard_normal((12, 4, 1, 100)).astype(np.float32)
+    scores[:, 0, 0, :2] += [100, 4]
+    result = sequence_test(scores, seed=0)
+    assert result.p_value[0, :2].max() < 0.01
+    np.testing.assert_array_equal(result.p_value <= 0.05, result.statistic > result.threshold)
 
 
 def test_identical_candidates_never_pass():

@@ -1,0 +1,49 @@
+"""Residuals with the same variance in every group of trials."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from vb_glm._blocks import column_blocks, map_on_threads
+from vb_glm._checks import as_matrix, require_finite, working_type
+from vb_glm._clear import BLOCK_VALUES, clear, covariate_basis
+
+
+def standardised_residuals(data: ArrayLike, covariates: ArrayLike | None, groups: ArrayLike) -> np.ndarray:
+    """(y - C b) / s for each series y of `data` (n_trials, n_series), with C the constant and `covariates`.
+
+    s is the SD of the ordinary residuals within each trial's group, and b minimises the sum of squares of
+    the result. Scaling ordinary residuals instead would pass the noisy groups' errors in b on to the quiet
+    ones. float32 stays float32, and a series of which only rounding error is left comes back as zeros.
+    """
+    y = as_matrix(data, "data", ("trial", "series"))
+    if np.shape(groups) != (len(y),):
+        raise ValueError(
+            f"groups must have one label for each of {len(y)} trials, got shape {np.shape(groups)}"
+        )
+    group = np.unique(groups, return_inverse=True)[1]
+    members = [np.flatnonzero(group == index) for index in range(group.max(initial=0) + 1)]
+    basis = covariate_basis(covariates, len(y))
+    grams = np.array([basis[rows].T @ basis[rows] for rows in members])
+    result = np.empty(y.shape, working_type(y))
+
+    def fill(block: slice) -> None:
+        require_finite(y[:, block], "data", ("trial", "series"), block.start)
+        residual = clear(y[:, block], basis)[0]
+        parts = [residual[rows] for rows in members]
+        variance = np.array([np.einsum("tk,tk->k", part, part) / len(part) for part in parts])
+        # The covariates can fit a very rare group exactly; its rounding errors must not be scaled up.
+        largest = variance.max(axis=0)
+        weight = 1 / np.where(variance > 1e-6 * largest, variance, np.where(largest > 0, largest, 1))
+        moments = sum(
+            w * (basis[rows].T @ part) for w, rows, part in zip(weight, members, parts, strict=True)
+        )
+        correction = np.linalg.solve(np.tensordot(weight.T, grams, 1), np.transpose(moments)[..., None])[
+            ..., 0
+        ].T
+        for w, rows, part in zip(weight, members, parts, strict=True):
+            part -= basis[rows] @ correction
+            part *= np.sqrt(w)
+            result[rows, block] = part
+
+    map_on_threads(fill, column_blocks(y.shape, BLOCK_VALUES))
+    return result

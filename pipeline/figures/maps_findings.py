@@ -41,8 +41,12 @@ def notices(results: Results) -> list[str]:
     """What a reader must know before believing the findings."""
     every, warnings = spaces(results), []
     sensors = every[0]
-    if results.settings.simulate:
-        warnings.append("These data are simulated, and say nothing about real EEG.")
+    if simulate := results.settings.simulate:
+        larger = ", far larger than the effects in Gijsen et al. (2021)" * (simulate.peak_correlation > 0.1)
+        warnings.append(
+            f"These data are simulated. The planted effects have a peak correlation of "
+            f"{simulate.peak_correlation:g} with single trials{larger}."
+        )
     if small := [name for name, found in sensors.comparisons.items() if found.measure == "fixed_effects"]:
         warnings.append(
             f"These subjects only: with {count(sensors.n_subjects, 'subject')}, even unanimous evidence "
@@ -167,7 +171,7 @@ def _short_of_learning(space: Space, results: Results) -> Iterator[str]:
         if option != "null" and space.learns(option) and held_back.any():
             yield (
                 f"{option} passes the class threshold but not the sequence test {reach(space, held_back)}.\n"
-                "Chance, drift, habituation or the stimulus itself could do that, so it is not reported there."
+                "Chance, drift, habituation or the stimulus itself could do that, so it is not reported."
             )
 
 

@@ -1,6 +1,6 @@
 """Drawings of the ungated evidence, the sequence test and the variance left in the regressors."""
 
-from itertools import cycle, zip_longest
+from itertools import chain, cycle, zip_longest
 
 import numpy as np
 import pandas as pd
@@ -38,7 +38,8 @@ def draw_evidence(space: Space) -> Drawing:
         second = [Line2D([], [], c=style.INK, dashes=d, lw=0.8, label=n) for n, d in dashes.items() if n]
         # Legends fill by column, so this makes a row of colours above a row of dashes.
         columns = zip_longest(first, second, fillvalue=Line2D([], [], ls="", label=" "))
-        legend_below(axes, [handle for pair in columns for handle in pair] if second else first, length=1.8)
+        in_rows = second and max(len(first), len(second)) == 4
+        legend_below(axes, [*chain(*columns)] if in_rows else first + second, length=1.8)
         axes.set(title=space.label(learner), xlabel="Time (ms)", xmargin=0)
         if index % 3 == 0:
             axes.set_ylabel("Log Bayes factor at the best channel")

@@ -108,6 +108,7 @@ def _learners(space: Space) -> Iterator[str]:
                 f"{scope(space)}.\n{'Only ' * (size <= _FEW_CELLS)}{count(size, 'cell')}. "
                 + certainty(space, top)
                 + f" Not resolved there: {listed(open_parts)}." * bool(open_parts)
+                + f" Later steps were pinned to {space.pinned}." * bool(space.pinned)
             )
         if rest := [space.label(verdict.name) for verdict in named[_MOST_VERDICTS:]]:
             yield f"Other cells resolve to {listed(rest)}; the table under Model comparison lists them."
@@ -138,7 +139,9 @@ def _size(effects: Sequence[Effect]) -> int:
 
 def _short_of_learning(space: Space, results: Results) -> Iterator[str]:
     found, classes = _by_verdict(space), space.comparisons["class"]
-    if not any(space.learns(verdict.learner) for verdict in found):
+    if not any(map(space.learns, space.learners)):
+        yield "No learner was fitted."
+    elif not any(space.learns(verdict.learner) for verdict in found):
         erp = results.dataset("erp")
         stimulus = "untested" if erp is None else erp.attrs.get("stimulus_effect", "untested")
         if Verdict() in found:
@@ -149,14 +152,14 @@ def _short_of_learning(space: Space, results: Results) -> Iterator[str]:
                 "present": "Stimulus effect present; no evidence of learning beyond it.",
                 "not found": "No evidence of learning, and no stimulus effect was found either.",
             }.get(stimulus, "No evidence of learning: no learner wins anywhere after the stimulus.")
-        if peaks := [peak for learner, peak in space.leaders.items() if space.learns(learner)]:
-            peak = max(peaks, key=lambda peak: space.evidence[peak])
-            yield (
-                f"The strongest ungated evidence for a learner, which is not a result, is for "
-                f"{space.model_name(peak)} at {place(space, peak)}.\nLog Bayes factor "
-                f"{signed(space.evidence[peak], 1)} against the null, summed over subjects"
-                f"{sequence_p(space, peak)}."
-            )
+        peaks = [peak for learner, peak in space.leaders.items() if space.learns(learner)]
+        peak = max(peaks, key=lambda peak: space.evidence[peak])
+        yield (
+            f"The strongest ungated evidence for a learner, which is not a result, is for "
+            f"{space.model_name(peak)} at {place(space, peak)}.\nLog Bayes factor "
+            f"{signed(space.evidence[peak], 1)} against the null, summed over subjects"
+            f"{sequence_p(space, peak)}."
+        )
     for verdict, effects in found.items():
         if not verdict.learner:
             yield f"The EEG {_unseparated(space)} ({extent(space, effects)})."

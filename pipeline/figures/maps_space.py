@@ -54,7 +54,7 @@ class Space:
 
     def __init__(self, results: Results, name: str, summary: xr.Dataset) -> None:
         self.name, self.unit, self.summary = name, _UNITS[name], summary
-        self.learners = results.settings.learners
+        self.learners, self.pinned = results.settings.learners, results.settings.hierarchy.follow
         self.comparisons = results.comparisons(name)
         self.test = results.dataset(f"{name}/comparisons/sequence_test".removeprefix("/"))
         self.channels: list[str] = summary.channel.values.tolist()

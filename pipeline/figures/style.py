@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 import matplotlib as mpl
 from matplotlib.axes import Axes
-from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.colors import LinearSegmentedColormap, to_hex
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter, StrMethodFormatter
 
@@ -27,6 +27,7 @@ READOUT_COLOURS = {"PS": "#cc3311", "BS": "#66c99b", "CS": "#2255aa"}
 """They differ in lightness as well as hue, which keeps them apart for colour-blind readers."""
 PALETTE = ["#5b3a94", "#e69f00", "#3fa7d6", "#8c510a", "#cc79a7", "#0b6b63", "#a6a832", "#3b3b3b"]
 """For everything but readouts."""
+_MORE_COLOURS = [to_hex(mpl.colormaps["tab20b"](7 * index % 20)) for index in range(1, 21)]
 DIVERGING = "RdBu_r"
 SEQUENTIAL = "BuPu"
 PROBABILITY = LinearSegmentedColormap.from_list("probability", ["white", "#e9f2f1", "#a9d3d4", "#3f97b5"])
@@ -81,7 +82,7 @@ def new_figure(height: float, *, width: float = PAGE_WIDTH, constrained: bool = 
 
 def colours(names: Iterable[str]) -> dict[str, str]:
     """A colour for each name: the readouts' own, grey for null, and the palette in turn for the rest."""
-    fixed, spare = {**READOUT_COLOURS, "null": GREY}, cycle(PALETTE)
+    fixed, spare = {**READOUT_COLOURS, "null": GREY}, cycle([*PALETTE, *_MORE_COLOURS])
     return {name: fixed.get(name) or next(spare) for name in dict.fromkeys(names)}
 
 

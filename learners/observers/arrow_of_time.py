@@ -10,7 +10,7 @@ from math import gamma
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy.special import expit, ndtr
+from scipy.special import expit, ndtr, ndtri
 
 from learners.observers.observer import Data, Observer, Parameter, choice_observer, with_lapses
 
@@ -85,7 +85,9 @@ def residual_dependence(series: np.ndarray, exponent: float) -> np.ndarray:
 
     def kernel(values: np.ndarray) -> np.ndarray:
         squares = np.subtract.outer(values, values) ** 2
-        return np.exp(squares / -(np.median(squares.ravel()[pairs]) or 1))
+        ranked = np.sort(squares.take(pairs))  # several times faster than np.median at this size
+        median = (ranked[(len(pairs) - 1) // 2] + ranked[len(pairs) // 2]) / 2
+        return np.exp(squares * (-1 / (median or 1)))
 
     def dependence(x: np.ndarray) -> float:
         """HSIC = tr(K H L H) / m²."""
@@ -112,6 +114,15 @@ def conditions(data: Data) -> dict[tuple[float, int], np.ndarray]:
     pairs = np.column_stack([data["exponent"], data["length"]])
     kinds, kind = np.unique(pairs, axis=0, return_inverse=True)
     return {(float(r), int(n)): np.flatnonzero(kind == index) for index, (r, n) in enumerate(kinds)}
+
+
+def noise_ratios(data: Data, noise_sd: float) -> np.ndarray:
+    """The size of every forward residual over the median size that `noise_sd` predicts for it."""
+    series = data["series"]
+    forward = np.where(data["is_forward"][:, None] == 1, series, series[:, ::-1])
+    median = np.array([noise_scale(r, noise_sd) * ndtri(0.75) ** r for r in data["exponent"]])
+    ratios = np.abs(residuals(forward)) / median[:, None]
+    return ratios[np.isfinite(ratios)]
 
 
 def says_forward(score: np.ndarray) -> np.ndarray:

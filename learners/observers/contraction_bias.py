@@ -99,17 +99,18 @@ class Curve(NamedTuple):
 
     @property
     def slope(self) -> np.ndarray:
-        return line_slope(self.u, self.chose_first)
+        """The least-squares slope of each curve; NaN with under three bins."""
+        has_bins = np.isfinite(self.chose_first).sum(axis=-1) >= 3
+        return np.where(has_bins, line_slope(self.u, self.chose_first), np.nan)
 
 
 def response_curve(data: Data, *, n_resamples: int = 0, rng: np.random.Generator | None = None) -> Curve:
     """The curve of trials with equal or nearly equal stimuli, resampled within each subject.
 
-    Smaller, equal and larger second stimuli weigh the same in a bin. Where a subject has only one of smaller
-    and larger it is left out, since it would tilt the curve. Without resamples, `chose_first` may hold
-    probabilities.
+    Smaller, equal and larger second stimuli weigh the same in a bin. Smaller or larger ones alone are left
+    out, since they would tilt the curve. Without resamples, `chose_first` may hold probabilities.
     """
-    u = unit_stimuli(data)[0]
+    u, rng = unit_stimuli(data)[0], rng or np.random.default_rng(0)
     levels, index = np.unique(u, return_inverse=True)
     if len(levels) > N_BINS:
         index = np.unique(
@@ -117,22 +118,22 @@ def response_curve(data: Data, *, n_resamples: int = 0, rng: np.random.Generator
         )[1]
         levels = np.bincount(index, u) / np.bincount(index)
     cell = 3 * index + np.sign(data["stim2"] - data["stim1"]).astype(int) + 1
-    total, n_subjects = np.zeros((2, 1 + n_resamples, len(levels)))
+    total, n_subjects = np.zeros((2, 1 + n_resamples, len(levels), 3))
     for subject in np.unique(data["subject"]):
         own = data["subject"] == subject
         chosen = data["chose_first"][own]
         counts = np.array([np.bincount(cell[own], each, 3 * len(levels)) for each in (chosen, 1 - chosen)])
         if n_resamples:
-            counts = resample_counts(counts.astype(int), n_resamples, rng or np.random.default_rng(0))
+            counts = resample_counts(counts.astype(int), n_resamples, rng)
         first, second = counts.reshape(-1, 2, len(levels), 3).swapaxes(0, 1)
         with np.errstate(invalid="ignore"):
             share = first / (first + second)
-        share[..., ::2] = share[..., ::2].mean(axis=-1, keepdims=True)
-        share = mean_present(share, -1)
         total += np.nan_to_num(share)
         n_subjects += np.isfinite(share)
     with np.errstate(invalid="ignore"):
-        return Curve(levels, total / n_subjects)
+        share = total / n_subjects
+    share[..., ::2] = share[..., ::2].mean(axis=-1, keepdims=True)
+    return Curve(levels, mean_present(share, -1))
 
 
 def fit_curve(u: np.ndarray, chose_first: np.ndarray) -> tuple[float, float]:

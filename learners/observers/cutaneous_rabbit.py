@@ -75,9 +75,12 @@ def perceive(
 
 
 def equal_span(intervals: ArrayLike, *, tau: float, prior: Prior = "low_speed") -> float:
-    """How many times the first span the second must be, for three taps in a line to feel evenly spaced."""
+    """How many times the first span the second must be, for three taps in a line to feel evenly spaced.
+
+    Infinite if the last tap comes so soon that no distance suffices.
+    """
     weights = np.array([1, -2, 1]) @ perceive(np.eye(3), intervals, sigma_v=1 / tau, prior=prior)[0]
-    return float(-weights[1] / weights[2] - 1)
+    return float(-weights[1] / weights[2] - 1) if weights[2] > 0 else np.inf
 
 
 def length_ratio(intervals: ArrayLike, *, tau: float) -> np.ndarray:
@@ -91,7 +94,8 @@ def fit_tau(predict: Callable[[float], ArrayLike], means: np.ndarray) -> float:
     from scipy.optimize import minimize_scalar
 
     def error(share: np.ndarray) -> float:
-        return np.sum((predict(float(PARAMETERS["tau"].from_share(share))) - means) ** 2)
+        squares = np.sum((predict(float(PARAMETERS["tau"].from_share(share))) - means) ** 2)
+        return np.arctan(squares)  # the same minimum, but finite where a prediction is not
 
     nearest = min(np.linspace(0.05, 0.95, 19), key=error)
     return float(

@@ -19,12 +19,11 @@ def build_report(*, behaviour: Behaviour, report: Report, seed: int, figures: Pa
     """Draw every figure from the files under `behaviour/`. Each table of the report is also saved beside them."""
     study = FittedStudy(Path("behaviour"), behaviour, seed)
     family = import_module(f"pipeline.behaviour.figures.{behaviour.family}")
-    exclusions = _exclusions(study)
     analyses: list[Analysis] = [
         models.comparison(study),
         family.analyse(study),
         models.recovery(study),
-        exclusions,
+        _exclusions(study),
     ]
     figures.mkdir()
 
@@ -37,7 +36,7 @@ def build_report(*, behaviour: Behaviour, report: Report, seed: int, figures: Pa
         write_tsv(figures / f"table-{item.title.lower().replace(' ', '-')}.tsv", rows)
         return Chapter(item.title, [Table("", rows)]) if len(rows) > _LONG_TABLE else Table(item.title, rows)
 
-    notices = list(exclusions.findings)
+    notices = [notice for each in analyses for notice in each.notices]
     if behaviour.true_model:
         notices.insert(
             0, f"These people are simulated. They follow the model {label(behaviour.true_model)!r}."
@@ -47,7 +46,7 @@ def build_report(*, behaviour: Behaviour, report: Report, seed: int, figures: Pa
         title="Which observer explains the behaviour?" if report.title == Report().title else report.title,
         subtitle=f"{len(study.subjects)} subjects, {len(study.data['trial']):,} trials",
         notices=notices,
-        findings={each.title: each.findings for each in analyses if each is not exclusions},
+        findings={each.title: each.findings for each in analyses},
         chapters=[Chapter(each.title, [saved(item) for item in each.items]) for each in analyses],
         methods=[each.methods for each in analyses],
         references=[each.reference for each in analyses if each.reference],
@@ -66,4 +65,4 @@ def _exclusions(study: FittedStudy) -> Analysis:
             f"{reasons['n_trials'].sum():,} of {len(trials):,} trials are left out; see Trials below."
         )
         tables.insert(0, Table("Trials left out", reasons))
-    return Analysis("Trials", tables, notices)
+    return Analysis("Trials", tables, notices=notices)

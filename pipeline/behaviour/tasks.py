@@ -127,8 +127,8 @@ class Contraction(Task):
         given, parts = self.behaviour.contraction_bias.prior_range, list(groups(data, "condition"))
         if not given and any(np.ptp(data["stim1"][rows]) == 0 for _, rows in parts):
             raise InputError(
-                f"{self.behaviour.table}: the first stimulus never varies within a condition, so it gives the "
-                "prior no range. Set behaviour.contraction_bias.prior_range."
+                f"{self.behaviour.table}: the first stimulus never varies within a condition, so it gives "
+                "the prior no range. Set behaviour.contraction_bias.prior_range."
             )
         described = concatenate(
             [contraction_bias.with_priors(select(data, rows), given) for _, rows in parts]
@@ -191,6 +191,13 @@ class Arrow(Task):
         if "series" not in data:
             return data
         options = self.behaviour.arrow_of_time
+        ratios = arrow_of_time.noise_ratios(data, options.noise_sd) if self.behaviour.table else np.ones(0)
+        if len(np.unique(ratios)) >= 1000 and not 0.67 < (ratio := np.median(ratios)) < 1.5:
+            raise InputError(
+                f"{self.behaviour.table}: the noise in `series` is {ratio:.2g} times what noise_sd "
+                f"({options.noise_sd:g}) implies. Centre the series on 0, check `is_forward` and `exponent`, "
+                "and set behaviour.arrow_of_time.noise_sd in the series' units."
+            )
         named = [*self.behaviour.observers, *filter(None, [self.behaviour.true_model])]
         models = dict.fromkeys([*named, *(name.removesuffix("_early") for name in named)])
         scored = arrow_of_time.with_scores(data, models, **options.model_dump(), seed=self.seed)

@@ -55,9 +55,10 @@ def analyse(study: FittedStudy) -> Analysis:
         for row in thresholds.itertuples(index=False)
     ]
     accuracy = (
-        "(a) Simulated series that run forward. (b) Accuracy on the longest series against the noise's exponent; "
-        "at 1 the direction cannot be told. (c) Accuracy against length, at the exponent with the most lengths. "
-        "Lines are psychometric functions. Observers are without noise, and a guess counts as half right."
+        "(a) Simulated series that run forward. (b) Accuracy on the longest series against the noise's "
+        "exponent; at 1 the direction cannot be told. (c) Accuracy against length, at the exponent with "
+        "the most lengths. Lines are psychometric functions. Observers are without noise, and a guess "
+        "counts as half right."
     )
     items: list[Plate | Table | Skipped] = [
         Plate("accuracy", "Accuracy", accuracy, partial(_draw_accuracy, study, trials, names, curves)),
@@ -67,9 +68,9 @@ def analyse(study: FittedStudy) -> Analysis:
         items.append(Skipped("Consistency", f"No exponent and length has {MIN_BLOCK} series."))
     else:
         caption = (
-            "How often two observers give the same answer in a block of one exponent and length, against what their "
-            "accuracies predict if they are independent. The band is the 95% Wilson interval for the median block. "
-            "People are paired in order, first with second and so on."
+            "How often two observers give the same answer in a block of one exponent and length, against "
+            "what their accuracies predict if they are independent. The band is the 95% Wilson interval "
+            "for the median block. People are paired in order, first with second and so on."
         )
         tests = _sign_tests(blocks)
         items += [
@@ -78,12 +79,14 @@ def analyse(study: FittedStudy) -> Analysis:
         items += [Table("Consistency", tests)]
         above = tests.loc[(tests["p"] < 0.05) & (tests["n_above"] > tests["n_below"]), "agreement_with"]
         findings.append(
-            f"{study.who} agree above chance with: {', '.join(map(names.__getitem__, above)) or 'none'}."
+            f"{study.who} agree above chance with: "
+            f"{', '.join(above.map(names | {'people': 'each other'})) or 'none'}."
         )
     methods = (
-        "The observers are our reconstructions from Meding et al. (2019). Thresholds are the midpoints of cumulative "
-        "normals fitted by maximum likelihood to all subjects' trials. Consistency was sign-tested over conditions, "
-        "after averaging over subjects, without correction for the number of observers."
+        "The observers are our reconstructions from Meding et al. (2019). Thresholds are the midpoints of "
+        "cumulative normals fitted by maximum likelihood to all subjects' trials. Consistency was "
+        "sign-tested over conditions, after averaging over subjects, without correction for the number of "
+        "observers."
     )
     return Analysis("Arrow of time", items, findings, methods, REFERENCE)
 
@@ -183,16 +186,16 @@ def _draw_accuracy(
 
 def _draw_consistency(study: FittedStudy, blocks: pd.DataFrame, names: dict[str, str]) -> Drawing:
     others = blocks.groupby("agreement_with", sort=False)
-    figure = new_figure(1.9, width=min(PAGE_WIDTH, 0.4 + 1.6 * others.ngroups))
+    figure = new_figure(1.8, width=min(PAGE_WIDTH, 0.4 + 1.6 * others.ngroups))
     axes = figure.subplots(1, others.ngroups, sharex=True, sharey=True, squeeze=False)[0]
-    shares = np.linspace(max(0, blocks[["observed", "expected"]].min(None) - 0.03), 1, 50)
+    shares = np.linspace(max(0, blocks[["observed", "expected"]].min(axis=None) - 0.03), 1, 50)
     for each, letter, (name, own) in zip(axes, "abcde", others, strict=False):
         each.fill_between(shares, *wilson_band(shares, own["n"].median()), color=PAPER, ec=LIGHT_GREY)
         each.plot(
             own["expected"], own["observed"], "o", color=study.colours.get(name, INK), ms=2, alpha=0.6, mew=0
         )
         each.plot(shares, shares, color=INK, lw=0.5)
-        each.set(box_aspect=1, xlim=(shares[0], 1.02), ylim=(shares[0], 1.02))
+        each.set(xlim=(shares[0], 1.02), ylim=(shares[0], 1.02))
         panel(each, letter, "each other" if name == "people" else names[name])
     figure.supxlabel("Expected agreement")
     figure.supylabel("Observed agreement")

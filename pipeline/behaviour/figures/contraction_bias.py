@@ -51,14 +51,15 @@ def analyse(study: FittedStudy) -> Analysis:
         if len(own) > 3 and own["slope"].nunique() > 1:
             r = f"{own['width'].corr(own['slope']):.2f}".replace("-", "−")
             findings.append(
-                f"Psychometric width and slope correlate at {r} over {len(own)} subjects{name and f' ({name})'}."
+                f"Psychometric width and slope correlate at {r} over {len(own)} "
+                f"subjects{name and f' ({name})'}."
             )
     items: list[Plate | Table | Skipped] = []
     caption = (
         "(a) How often the first stimulus was chosen when the two were equal (to within "
-        f"{study.settings.contraction_bias.equal_within:g}), averaged over subjects, with 95% bootstrap intervals and "
-        "the fitted models. A falling curve is a contraction bias. (b) Choices on unequal trials, with a "
-        "cumulative normal. (c) Each subject's width of that function, and slope in (a)."
+        f"{study.settings.contraction_bias.equal_within:g}), averaged over subjects, with 95% bootstrap "
+        "intervals and the fitted models. A falling curve is a contraction bias. (b) Choices on unequal "
+        "trials, with a cumulative normal. (c) Each subject's width of that function, and slope in (a)."
     )
     for index, (name, data) in enumerate(conditions.items(), 1):
         draw = partial(_draw, study, data, curves.get(name), people[people["condition"] == name])
@@ -91,9 +92,10 @@ def analyse(study: FittedStudy) -> Analysis:
         f"{data['prior_low'][0]:g} to {data['prior_high'][0]:g}" for data in conditions.values()
     )
     methods = (
-        f"The observer with a uniform prior ({ranges}) is our reconstruction from Ashourian & Loewenstein (2011), "
-        f"and its rivals are our additions. Slopes have basic bootstrap intervals from {study.settings.n_resamples:,} "
-        "resamples of trials within each subject, so they describe these subjects."
+        f"The observer with a uniform prior ({ranges}) is our reconstruction from Ashourian & Loewenstein "
+        "(2011), and its rivals are our additions. Slopes have basic bootstrap intervals from "
+        f"{study.settings.n_resamples:,} resamples of trials within each subject, so they describe these "
+        "subjects."
     )
     return Analysis("Contraction bias", items, findings, methods, REFERENCE)
 

@@ -41,11 +41,12 @@ def analyse(study: FittedStudy) -> Analysis:
         f"Least squares on the means of {name} gives τ = {value:.3f} s." for name, value in taus.items()
     ]
     illusions = (
-        f"Percepts at the subjects' median τ of {tau:.3f} s; black points are the data, where the trials allow. "
-        "(a) Two taps feel closer the sooner they follow each other. (b) Of three taps, the second span must be "
-        "longer to feel equal when it is crossed faster. (c) Five taps at each of three sites, 50 ms apart. "
-        "(d) Each tap as estimated when it arrives, and once all have. (e) Two taps 100 ms apart are drawn "
-        "towards the attended one, whose noise is halved. (f) Taps in two dimensions, 80 ms apart."
+        f"Percepts at the subjects' median τ of {tau:.3f} s; black points are the data, where the trials "
+        "allow. (a) Two taps feel closer the sooner they follow each other. (b) Of three taps, the second "
+        "span must be longer to feel equal when it is crossed faster. (c) Five taps at each of three "
+        "sites, 50 ms apart. (d) Each tap as estimated when it arrives, and once all have. (e) Two taps "
+        "100 ms apart are drawn towards the attended one, whose noise is halved. (f) Taps in two "
+        "dimensions, 80 ms apart."
     )
     fit = (
         "Mean responses in each condition (and at each tap), against those simulated from each model's fits."
@@ -132,6 +133,7 @@ def _draw_illusions(study: FittedStudy, tau: float, ratios: pd.Series, spans: pd
         if len(y):
             each.plot(x, y, "o", color=INK, label=study.who.lower())
     guide(effect, y=1)
+    effect.set_ylim(0, max([4, *1.1 * spans]))
     effect.set(xlabel=f"Second interval (s); first {first:g} s", ylabel="Second / first span felt as equal")
     _draw_postdiction(timing, tau, speed)
     for row, (name, sd) in enumerate({"first": [0.5, 1], "neither": [1, 1], "second": [1, 0.5]}.items()):
@@ -188,7 +190,7 @@ def _draw_fit(study: FittedStudy) -> Drawing:
             [means(concatenate(study.simulated(model, repeat))) for repeat in range(5)], axis=0
         )
         each.plot(predicted, means(data), "o", color=study.colours[model], alpha=0.7, mew=0, label=model)
-        each.set(xlabel=f"Model: {quantity}", ylabel=f"{study.who}: {quantity}", box_aspect=1)
+        each.set(xlabel=f"Model: {quantity}", ylabel=f"{study.who}: {quantity}")
         guide(each)
         panel(each, letter, label(model).capitalize())
     return Drawing(figure, tidy(axes))

@@ -25,9 +25,9 @@ def comparison(study: FittedStudy) -> Analysis:
     )
     tables = [Table("Fitted parameters", _parameters(study)), Table("Fits to the pooled trials", pooled)]
     methods = (
-        f"Each model was fitted to each subject by maximum likelihood (SciPy's SLSQP, {study.settings.n_starts} "
-        "starts), and its log evidence taken as −BIC/2. Models were compared by random-effects Bayesian model "
-        "selection with protected exceedance probabilities."
+        "Each model was fitted to each subject by maximum likelihood (SciPy's SLSQP, "
+        f"{study.settings.n_starts} starts), and its log evidence taken as −BIC/2. Models were compared by "
+        "random-effects Bayesian model selection with protected exceedance probabilities."
     )
     if fixed := ", ".join(f"{name} = {value:g}" for name, value in study.settings.fixed.items()):
         methods += f" Held fixed: {fixed}."
@@ -35,25 +35,36 @@ def comparison(study: FittedStudy) -> Analysis:
         return Analysis(
             "Models", [Skipped("Model comparison", "Only one model was fitted."), *tables], [], methods
         )
-    best = summary.loc[summary["expected_frequency"].idxmax()]
+    best = _leader(summary)
     verdict = (
         "is the most frequent model"
         if best["protected_exceedance"] > DECISIVE
         else "leads, but not decisively"
     )
     finding = (
-        f"{label(best['model'])!r} {verdict}: protected exceedance probability {best['protected_exceedance']:.3f}, "
-        f"lowest BIC in {best['n_best']:.3g} of {n} subjects."
+        f"{label(best['model'])!r} {verdict}: protected exceedance probability "
+        f"{best['protected_exceedance']:.3f}, lowest BIC in {best['n_best']:.3g} of {n} subjects."
     )
     caption = (
-        f"(a) Each subject's BIC less that of {label(best['model'])}; above 0 is worse, and the bar is the median. "
-        "(b) The expected share of the population that follows each model. (c) The probability that it is the "
-        "most frequent, allowing that all may be equally so."
+        f"(a) Each subject's BIC less that of {label(best['model'])}; above 0 is worse, and the bar is the "
+        "median. (b) The expected share of the population that follows each model. (c) The probability "
+        "that it is the most frequent, allowing that all may be equally so."
     )
     plate = Plate(
         "model-comparison", "Model comparison", caption, partial(_draw_comparison, study, best["model"])
     )
-    return Analysis("Models", [plate, Table("Group comparison", summary), *tables], [finding], methods)
+    together = study.table("pooled").groupby("model")["bic"].sum().sort_values()
+    findings = [
+        finding,
+        f"With all trials pooled, {label(together.index[0])!r} has the lowest BIC: "
+        + ", ".join(f"{gap:.1f} below {label(m)!r}" for m, gap in (together - together.min())[1:].items())
+        + ".",
+    ]
+    return Analysis("Models", [plate, Table("Group comparison", summary), *tables], findings, methods)
+
+
+def _leader(summary: pd.DataFrame) -> pd.Series:
+    return summary.loc[summary["expected_frequency"].idxmax()]
 
 
 def _draw_comparison(study: FittedStudy, best: str) -> Drawing:
@@ -115,7 +126,7 @@ def recovery(study: FittedStudy) -> Analysis:
         return Analysis(
             "Recovery", [*items, Skipped("Model and parameter recovery", "behaviour.n_recovered is 0.")]
         )
-    table, findings = study.table("recovery"), []
+    table, findings, notices = study.table("recovery"), [], []
     bic = summed_bic(table, ["true_model", "data_set"])
     confusion = (
         pd.DataFrame(wins(bic.to_numpy()), bic.index, bic.columns).groupby("true_model", sort=False).mean()
@@ -126,20 +137,31 @@ def recovery(study: FittedStudy) -> Analysis:
             Plate("model-recovery", "Confusion matrix", caption, partial(_draw_confusion, confusion))
         )
         findings.append(f"The true model wins in {np.diag(confusion).mean():.0%} of simulated data sets.")
+        leader = _leader(study.table("comparison"))["model"]
+        taken = confusion[leader].drop(leader)
+        if mistaken := [
+            f"{label(m)!r} ({share:.0%})" for m, share in taken.items() if share > 1 - RECOVERABLE
+        ]:
+            notices.append(
+                f"The leading model, {label(leader)!r}, also often has the lowest BIC in data simulated from "
+                f"{' and '.join(mistaken)}. With these trials, its lead does not rule that out."
+            )
         for model, shares in confusion.iterrows():
             if shares[model] < RECOVERABLE:
                 findings.append(
-                    f"Data from the fits of {label(model)!r} are credited to it only {shares[model]:.0%} of the "
-                    f"time, and {shares.drop(model).max():.0%} to {label(shares.drop(model).idxmax())!r}."
+                    f"Data from the fits of {label(model)!r} are credited to it only {shares[model]:.0%} of "
+                    f"the time, and {shares.drop(model).max():.0%} to "
+                    f"{label(shares.drop(model).idxmax())!r}."
                 )
     caption = (
-        "Parameters fitted to data simulated from the subjects' fits, against the values that made them, with "
-        "the rank correlation. Points far from the diagonal mark a parameter that these trials do not identify."
+        "Parameters fitted to data simulated from the subjects' fits, against the values that made them, "
+        "with the rank correlation. Points far from the diagonal mark a parameter that these trials do not "
+        "identify."
     )
     own = table[table["model"] == table["true_model"]]
     items += _recovered(study, own, "parameter-recovery", "Parameter recovery", caption)
     methods = f"For recovery, {n} data sets were simulated from each model's fits, and fitted by every model."
-    return Analysis("Recovery", items, findings, methods)
+    return Analysis("Recovery", items, findings, methods, notices=notices)
 
 
 def _draw_confusion(confusion: pd.DataFrame) -> Drawing:
@@ -170,14 +192,13 @@ def _draw_parameters(study: FittedStudy, pairs: pd.DataFrame) -> Drawing:
     panels = pairs.groupby(["model", "parameter"], sort=False)
     n_rows = -(-panels.ngroups // _PER_ROW)
     n_columns = -(-panels.ngroups // n_rows)
-    figure = new_figure(0.3 + 1.35 * n_rows, width=min(PAGE_WIDTH, 0.4 + 1.4 * n_columns))
+    figure = new_figure(0.3 + 1.4 * n_rows, width=min(PAGE_WIDTH, 0.4 + 1.4 * n_columns))
     for index, ((model, name), values) in enumerate(panels, 1):
-        axes = figure.add_subplot(n_rows, n_columns, index, box_aspect=1)
+        axes = figure.add_subplot(n_rows, n_columns, index)
         axes.plot(values["true"], values["fitted"], "o", color=study.colours[model], alpha=0.75, mew=0)
         both = values[["true", "fitted"]]
-        is_wide = study.settings.observers[model].parameters[name].log and both.max(None) > 20 * both.min(
-            None
-        )
+        bounds = study.settings.observers[model].parameters[name]
+        is_wide = bounds.log and both.max(axis=None) > 20 * both.min(axis=None)
         for which, axis in (("x", axes.xaxis), ("y", axes.yaxis)):
             if is_wide:
                 log_scale(axes, which)  # type: ignore[arg-type]
@@ -186,7 +207,8 @@ def _draw_parameters(study: FittedStudy, pairs: pd.DataFrame) -> Drawing:
         guide(axes)
         varies = len(both) > 2 and (both.round(6).nunique() > 1).all()
         correlation = f", ρ = {both.corr('spearman').iloc[0, 1]:.2f}".replace("-", "−") if varies else ""
-        axes.set_title(f"{label(model)}\n{name}{correlation}", size=6.5)
+        symbol = label(name).replace("sigma", "σ").replace("tau", "τ").replace("eta", "η")
+        axes.set_title(f"{label(model)}\n{symbol}{correlation}", size=6.5)
     figure.supxlabel("True value")
     figure.supylabel("Fitted value")
     return Drawing(figure, pairs)

@@ -24,9 +24,9 @@ _AXES = ("External error: rotation (°)", "Internal error: hand angle (°)")
 def analyse(study: FittedStudy) -> Analysis:
     """The triplet and binned regressions, on the data and on simulations from each model's fits."""
     methods = (
-        "PIECE, PEA, REM and PReMo are in the forms that Kim et al. (2025) fitted; cue-only PIECE and the linear "
-        "model are our additions. Motor noise was fixed at the standard deviation of the last 50 baseline reaches. "
-        "Adaptation is the hand angle after a probe less that before it."
+        "PIECE, PEA, REM and PReMo are in the forms that Kim et al. (2025) fitted; cue-only PIECE and the "
+        "linear model are our additions. Motor noise was fixed at the standard deviation of the last 50 "
+        "baseline reaches. Adaptation is the hand angle after a probe less that before it."
     )
     sets: dict[str, list[Data]] = {study.who: list(study.subjects.values())}
     sets |= {model: study.simulated(model) for model in study.settings.observers}
@@ -68,13 +68,14 @@ def analyse(study: FittedStudy) -> Analysis:
         columns=["responses", "error", "coefficient", "low", "high"],
     )
     observed = (
-        "(a, b) Adaptation averaged in cells of rotation by quintile of hand angle, then over subjects, with "
-        "least-squares lines. Colours mark the rotation. (c) Each subject's coefficients on both errors together."
+        "(a, b) Adaptation averaged in cells of rotation by quintile of hand angle, then over subjects, "
+        "with least-squares lines. Colours mark the rotation. (c) Each subject's coefficients on both "
+        "errors together."
     )
     simulated = (
-        "The cells of the previous figure (grey), and of one simulation of every subject from each model's fits "
-        "(colour). Lines join the quintiles of one rotation. Above each are the mean coefficients on external and "
-        "internal error."
+        "The cells of the previous figure (grey), and of one simulation of every subject from each model's "
+        "fits (colour). Lines join the quintiles of one rotation. Above each are the mean coefficients on "
+        "external and internal error."
     )
     items: list[Plate | Table] = [
         Plate("adaptation", "Adaptation to each kind of error", observed, partial(_draw_data, cells, own)),

@@ -29,6 +29,8 @@ class Analysis(NamedTuple):
     findings: Sequence[str] = ()
     methods: str = ""
     reference: str = ""
+    notices: Sequence[str] = ()
+    """Warnings, which stand above all findings."""
 
 
 @dataclass(frozen=True)

@@ -128,7 +128,8 @@ def _peak_windows(erp: xr.Dataset, condition: str) -> list[tuple[float, float]]:
     """Up to 20 ms to either side of the peaks of the channels' root mean square, if above the baseline's."""
     time = erp.time.values
     power = np.sqrt(np.mean(erp.evoked.sel(condition=condition).values ** 2, axis=0))
-    floor = min(1.5 * power[time <= 0].max(initial=0), power[time > 0].max(initial=0))
+    highest, baseline = (power[when].max(initial=0) for when in (time > 0, time <= 0))
+    floor = np.clip(2.5 * baseline, highest / 10, highest / 2)
     return [
         (max(time[start], time[top] - 0.02), min(time[end], time[top] + 0.02))
         for start, top, end in find_peaks(power, time, (time > 0) & (power >= floor), most=5, dip=0.9)

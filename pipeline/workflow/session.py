@@ -1,8 +1,10 @@
 """The start and end of a Snakemake run. All use of Snakemake's own objects is here."""
 
 import base64
+import errno
 import fcntl
 import os
+import shutil
 import sys
 from pathlib import Path
 from typing import Any
@@ -19,6 +21,7 @@ from pipeline.workflow.plan import Plan
 
 SHOWN_RESULTS = {"report.html", "figures", "comparisons", "recovery"}
 FAILURES_SHOWN = 5
+MIN_FREE_BYTES = 1_000_000
 
 _logs: list[Path] = []
 
@@ -57,6 +60,8 @@ def available_cores() -> int:
 def _claim(output: Path) -> None:
     """Hold the folder until this process ends, and clear what a killed run left in it."""
     output.mkdir(parents=True, exist_ok=True)
+    if shutil.disk_usage(output).free < MIN_FREE_BYTES:  # or Snakemake itself would stop with a traceback
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(output))
     marker = os.open(output / MARKER, os.O_CREAT | os.O_RDWR, 0o666)
     try:
         fcntl.flock(marker, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -27,3 +27,17 @@ learners:
 fit: {covariates: [], tau: maximum, weight_precision: 1000}
 sequence_test: {enabled: false}
 hierarchy: {follow: DC-TP1, readout_method: variational}
+
+sources:
+  windows_s: [[0.018, 0.025], [0.035, 0.045], [0.11, 0.16]]   # Fig 8A
+  mismatch_windows_s: [[0.052, 0.062], [0.109, 0.129]]        # around the paper's 57 and 119 ms; it gives no widths
+  dipoles:   # the study's, from github.com/MiroGrundei/neurocognitive_methods_class
+    S1-N20: {position_mm: [41, -12, 53], moment: [2.92, 1.67, 3.89]}
+    S1-P50: {position_mm: [36, -17, 44], moment: [17.31, -14.25, -6.49]}
+    S2-right: {position_mm: [46, -12, 16], moment: [-28.31, 5.86, 4.24]}
+    S2-left: {position_mm: [-46, -12, 16], moment: [12.69, 5.86, 4.24]}
+
+timescale:   # Fig 11B
+  S1: {model: DC-TP1-BS, dipole: S1-P50, window_s: [0.145, 0.191]}
+  right-S2: {model: DC-TP1-CS, dipole: S2-right, window_s: [0.068, 0.143]}
+  left-S2: {model: DC-TP1-CS, dipole: S2-left, window_s: [0.076, 0.168]}

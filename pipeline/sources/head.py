@@ -1,24 +1,43 @@
-"""The head model: electrodes, a sphere fitted to them, and lead fields. Positions are in MNE's head frame."""
+"""MNE's building blocks of a head model: electrodes, a sphere fitted to them, and lead fields."""
 
 from collections.abc import Sequence
 from functools import cache
+from pathlib import Path
 
 import mne
 import numpy as np
 
+FSAVERAGE = Path(mne.__file__).parent / "data" / "fsaverage"
+"""The few files of the template that come with MNE itself."""
+
 
 @cache
 def mni_to_head() -> np.ndarray:
-    """The 4 x 4 transform, in metres, of the fsaverage template that MNE ships."""
-    head_to_mni, _ = mne.transforms._get_trans("fsaverage", fro="head", to="mri")
-    return np.linalg.inv(head_to_mni["trans"])
+    """The 4 x 4 transform, in metres, of the fsaverage template."""
+    return read_mri_to_head(FSAVERAGE / "fsaverage-trans.fif")
+
+
+def read_mri_to_head(path: Path) -> np.ndarray:
+    """The 4 x 4 transform in a `-trans.fif`, whichever way round it was saved."""
+    trans = mne.read_trans(path, verbose="error")
+    to_head = trans["to"] == mne.io.constants.FIFF.FIFFV_COORD_HEAD
+    return trans["trans"] if to_head else np.linalg.inv(trans["trans"])
 
 
 def electrode_info(channels: Sequence[str], positions: np.ndarray) -> mne.Info:
-    """MNE's description of EEG channels at (channel, 3) positions in metres."""
+    """MNE's description of EEG channels at (channel, 3) positions in metres in the head frame."""
     info = mne.create_info(list(channels), 1000.0, "eeg")
     sites = dict(zip(channels, positions, strict=True))
     return info.set_montage(mne.channels.make_dig_montage(sites, coord_frame="head"), verbose="error")
+
+
+def standard_cap() -> tuple[list[str], np.ndarray]:
+    """The names and positions of 64 sites of the 10-05 system."""
+    channels = mne.channels.make_standard_montage("biosemi64").ch_names
+    montage = mne.channels.make_standard_montage("colin27_1005")
+    montage.apply_trans(mne.channels.compute_native_head_t(montage))
+    sites = montage.get_positions()["ch_pos"]
+    return channels, np.array([sites[name] for name in channels])
 
 
 def fit_sphere(info: mne.Info) -> mne.bem.ConductorModel:
@@ -26,9 +45,24 @@ def fit_sphere(info: mne.Info) -> mne.bem.ConductorModel:
     return mne.make_sphere_model("auto", "auto", info, verbose="error")
 
 
-def lead_field(info: mne.Info, head: mne.bem.ConductorModel, places: np.ndarray) -> np.ndarray:
-    """Microvolts per nAm, (channel, place, 3), for dipoles at (place, 3) positions in metres."""
+def solve_forward(
+    info: mne.Info, head: mne.bem.ConductorModel, places: np.ndarray, to_head: np.ndarray | None = None
+) -> mne.Forward:
+    """For those of the (place, 3) positions, in metres, that lie inside the skull.
+
+    They are in the head frame, or in the MRI's if `to_head` is given.
+    """
     upward = np.tile([0.0, 0.0, 1.0], (len(places), 1))
     space = mne.setup_volume_source_space(pos={"rr": places, "nn": upward}, verbose="error")
-    forward = mne.make_forward_solution(info, None, space, head, meg=False, verbose="error")
-    return 1e-3 * forward["sol"]["data"].reshape(info["nchan"], len(places), 3)
+    trans = mne.transforms.Transform("mri", "head", to_head)
+    return mne.make_forward_solution(info, trans, space, head, meg=False, verbose="error")
+
+
+def gains(forward: mne.Forward) -> np.ndarray:
+    """Microvolts per nAm, (channel, place, 3), along the axes of the head frame."""
+    return 1e-3 * forward["sol"]["data"].reshape(forward["nchan"], -1, 3)
+
+
+def lead_field(info: mne.Info, head: mne.bem.ConductorModel, places: np.ndarray) -> np.ndarray:
+    """The `gains` of dipoles at (place, 3) positions in metres in the head frame."""
+    return gains(solve_forward(info, head, places))

@@ -135,7 +135,7 @@ def _span_weights(positions: np.ndarray, start: np.ndarray, end: np.ndarray) -> 
 
 
 def response_weights(data: Data) -> np.ndarray:
-    """Weights on the taps (n_trials, n_taps, n_dims) that give the length, or the last less the first span."""
+    """Weights (n_trials, n_taps, n_dims) that give the length, or the last less the first span."""
     positions = data["positions"]
     last = np.isfinite(positions[..., 0]).sum(axis=1) - 1
     first = np.zeros_like(last)

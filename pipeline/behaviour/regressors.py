@@ -165,7 +165,7 @@ class ContractionBias(ColumnLearner):
             values = _finite(trials, column, on=trials.kept)
             _require(trials, column, ~(values <= 0), "a magnitude above 0")
             pair.append(on_unit_scale(values, *self.prior_range))
-        return [readouts(*pair, **point) for point in grid]
+        return [readouts(pair[0], pair[1], **point) for point in grid]
 
 
 class MotorAdaptation(ColumnLearner):
@@ -205,7 +205,7 @@ class MotorAdaptation(ColumnLearner):
         for column in (self.hand, self.rotation):
             angles.append(np.where(seen, _finite(trials, column, on=seen), np.nan))
             _require(trials, column, ~(np.abs(angles[-1]) > 180), "an angle from -180 to 180")
-        return [readouts(*angles, **point) for point in grid]
+        return [readouts(angles[0], angles[1], **point) for point in grid]
 
 
 class ArrowOfTime(ColumnLearner):

@@ -3,6 +3,8 @@
 from importlib import import_module
 from pathlib import Path
 
+import pandas as pd
+
 from pipeline.behaviour.figures import models
 from pipeline.behaviour.figures.study import Analysis, FittedStudy, label
 from pipeline.behaviour.settings import Behaviour
@@ -16,7 +18,7 @@ _LONG_TABLE = 30
 
 
 def build_report(*, behaviour: Behaviour, report: Report, seed: int, figures: Path, page: Path) -> None:
-    """Draw every figure from the files under `behaviour/`. Each table of the report is also saved beside them."""
+    """Draw every figure from the files under `behaviour/`, and save the report's tables beside them."""
     study = FittedStudy(Path("behaviour"), behaviour, seed)
     family = import_module(f"pipeline.behaviour.figures.{behaviour.family}")
     analyses: list[Analysis] = [
@@ -32,7 +34,7 @@ def build_report(*, behaviour: Behaviour, report: Report, seed: int, figures: Pa
             return save_plate(item, figures, report)
         if isinstance(item, Skipped):
             return item
-        rows = item.rows.drop(columns=[name for name in item.rows if (item.rows[name] == "").all()])
+        rows = pd.DataFrame(item.rows).loc[:, lambda table: (table != "").any()]
         write_tsv(figures / f"table-{item.title.lower().replace(' ', '-')}.tsv", rows)
         return Chapter(item.title, [Table("", rows)]) if len(rows) > _LONG_TABLE else Table(item.title, rows)
 

@@ -32,13 +32,13 @@ class SimulatedTask(Section):
 
     model: str | None = None
     """The model that they follow. By default the first of `models`."""
-    n_subjects: int = Field(16, ge=1, le=MAX_SUBJECTS)
+    n_subjects: int = Field(default=16, ge=1, le=MAX_SUBJECTS)
     """How many."""
-    n_trials: int = Field(1200, ge=40, le=MAX_TRIALS)
+    n_trials: int = Field(default=1200, ge=40, le=MAX_TRIALS)
     """For each person, beside the 70 baseline reaches of `motor_adaptation`."""
-    parameters: dict[str, float] = Field({})
+    parameters: dict[str, float] = Field(default={})
     """The centre of the group's true values. Those left out take the model's typical ones."""
-    spread: float = Field(0.05, ge=0, le=1)
+    spread: float = Field(default=0.05, ge=0, le=1)
     """The standard deviation between people, as a share of each parameter's range (on a log scale for
     noise levels and time constants)."""
 
@@ -57,9 +57,9 @@ class ContractionTask(Section):
     prior_range: Magnitudes | None = None
     """The limits of the uniform prior, in the stimuli's units. By default the range of the first stimulus
     in each condition."""
-    equal_within: float = Field(0, ge=0)
+    equal_within: float = Field(default=0, ge=0)
     """The response curve uses trials whose stimuli differ by at most this, in their own units."""
-    distractor: float | None = Field(None, gt=0, le=10)
+    distractor: float | None = Field(default=None, gt=0, le=10)
     """Simulation only: adds a second condition in which the first stimulus's noise is this many times
     larger."""
 
@@ -67,7 +67,7 @@ class ContractionTask(Section):
 class AdaptationTask(Section):
     """Options of `family: motor_adaptation`."""
 
-    outlier_z: float | None = Field(3.5, ge=2)
+    outlier_z: float | None = Field(default=3.5, ge=2)
     """Reaches whose angle or distance is further than this from the subject's mean, in standard
     deviations, are left out. `null` keeps all."""
 
@@ -75,9 +75,9 @@ class AdaptationTask(Section):
 class ArrowTask(Section):
     """Options of `family: arrow_of_time`."""
 
-    noise_sd: float = Field(44.72, gt=0)
+    noise_sd: float = Field(default=44.72, gt=0)
     """The standard deviation of the noise that drives the series, in the series' own units."""
-    n_epochs: int = Field(3, ge=1, le=30)
+    n_epochs: int = Field(default=3, ge=1, le=30)
     """The network's passes through its 30,000 training series."""
 
 
@@ -86,21 +86,21 @@ class Behaviour(Section):
 
     family: Family
     """The task and its models."""
-    models: Listed[str] = Field([])
+    models: Listed[str] = Field(default=[])
     """The models to fit and compare. By default all but the network and those with early noise."""
     table: UserPath | None = None
     """A CSV or TSV file with a row for each trial of each subject."""
-    columns: dict[str, str] = Field({})
+    columns: dict[str, str] = Field(default={})
     """The table's own name for any column that it names otherwise, such as `{subject: participant}`."""
     simulate: SimulatedTask | None = None
     """Simulate the task, in place of `table`."""
-    fixed: dict[str, float] = Field({})
+    fixed: dict[str, float] = Field(default={})
     """Parameters held at a value in every model that has them, such as `{lapse: 0}`."""
-    n_starts: int = Field(10, ge=1, le=200)
+    n_starts: int = Field(default=10, ge=1, le=200)
     """Starting points of each fit."""
-    n_recovered: int = Field(16, ge=0, le=MAX_SUBJECTS)
+    n_recovered: int = Field(default=16, ge=0, le=MAX_SUBJECTS)
     """Data sets simulated from each model's fits, and fitted again by every model. 0 skips recovery."""
-    n_resamples: int = Field(5000, ge=200, le=50_000)
+    n_resamples: int = Field(default=5000, ge=200, le=50_000)
     """Bootstrap resamples behind each interval."""
     cutaneous_rabbit: RabbitTask = RabbitTask()
     """Options of that family."""
@@ -125,7 +125,7 @@ class Behaviour(Section):
     @property
     def true_model(self) -> str | None:
         """The model that simulated people follow."""
-        return self.simulate and (self.simulate.model or next(iter(self.observers)))
+        return (self.simulate.model or next(iter(self.observers))) if self.simulate else None
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:

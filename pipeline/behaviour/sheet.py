@@ -51,9 +51,9 @@ class Sheet:
         return name in self.names
 
     def refuse(self, name: str, is_wrong: np.ndarray, needed: str) -> None:
-        """Stop at the first wrong value in a column."""
+        """Stop at the first wrong value in a column. `is_wrong` has one value or a list for each trial."""
         if is_wrong.any():
-            row, column = is_wrong.argmax(), self.names[name]
+            row, column = np.nonzero(is_wrong)[0][0], self.names[name]
             raise InputError(
                 f"{self.path}, line {self.table.index[row]}: column {column!r} holds "
                 f"{self.table[column].iloc[row][:60]!r}, where it needs {needed}. Correct that line."
@@ -67,7 +67,8 @@ class Sheet:
         """Text that is never missing, and that spells each label one way."""
         text = self.table[self.names[name]]
         self.refuse(name, (text == "").to_numpy() | (text.str.lower() == "n/a").to_numpy(), "a label")
-        plain = text.str.casefold().str.replace(r"^(sub-)?0*(?=.)|(?<=\d)\.0+$", "", regex=True)
+        plain = text.str.normalize("NFKC").str.casefold()
+        plain = plain.str.replace(r"^(sub-)?0*(?=.)|\.0*$", "", regex=True)
         spelling = text.groupby(plain).transform("first")
         if (differs := (text != spelling).to_numpy()).any():
             self.refuse(name, differs, f"the same spelling as the earlier {spelling[differs].iloc[0]!r}")

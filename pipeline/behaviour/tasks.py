@@ -73,16 +73,14 @@ class Rabbit(Task):
             "positions", (n_taps > 0) & (n_taps < fewest), f"at least {fewest} taps, split by spaces"
         )
         intervals = sheet.lists("intervals", limit=MAX_TAPS, like=x[:, 1:])
-        sheet.refuse("intervals", ((intervals < 1e-3) | (intervals > 10)).any(axis=1), "0.001 to 10 seconds")
+        sheet.refuse("intervals", (intervals < 1e-3) | (intervals > 10), "0.001 to 10 seconds")
         axes = ["", "_y"] if "positions_y" in sheet else [""]
 
         def per_tap(name: str) -> np.ndarray:
             return np.stack([sheet.lists(name + axis, limit=MAX_TAPS, like=x) for axis in axes], axis=-1)
 
         attended = sheet.lists("attended", limit=MAX_TAPS, like=x) if "attended" in sheet else 0 * x
-        sheet.refuse(
-            "attended", (~np.isin(np.nan_to_num(attended), (0, 1))).any(axis=1), "0 or 1 for each tap"
-        )
+        sheet.refuse("attended", ~np.isin(np.nan_to_num(attended), (0, 1)), "0 or 1 for each tap")
         if report == "positions" and ("positions_y" in sheet) != ("response_y" in sheet):
             raise InputError(
                 f"{sheet.path} needs both positions_y and response_y for two dimensions, or neither."

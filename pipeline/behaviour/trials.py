@@ -22,7 +22,8 @@ MIN_TRIALS, MAX_CONDITIONS = 20, 8
 
 def prepare_trials(*, behaviour: Behaviour, seed: int, trials: Path, subjects: Path, data: Path) -> None:
     """Write every trial with its fate, every subject with theirs, and the arrays that the models read."""
-    task, truth = TASKS[behaviour.family](behaviour, seed), {}
+    task = TASKS[behaviour.family](behaviour, seed)
+    truth: dict[str, dict[str, float]] = {}
     if behaviour.table:
         given, reason = read_behaviour(behaviour.table, task)
     else:

@@ -34,7 +34,7 @@ def analyse(study: FittedStudy) -> Analysis:
     slopes = {name or "all trials": basic_interval(curve.slope) for name, curve in curves.items()}
     for pair in combinations(curves, 2):
         # Pairing uses only the subjects who did both; separate groups are used whole.
-        both = np.intersect1d(*(equal[name]["subject"] for name in pair))
+        both = np.intersect1d(equal[pair[0]]["subject"], equal[pair[1]]["subject"])
         first, second = (
             resampled(select(equal[name], np.isin(equal[name]["subject"], both)))
             if len(both)

@@ -89,7 +89,7 @@ def _length_ratios(data: Data) -> pd.Series:
 
 
 def _equal_spans(data: Data) -> pd.Series:
-    """The second span over the first at which they feel equal, by the two intervals of three taps in a line."""
+    """The second span over the first at which they feel equal, by the intervals of three taps in a line."""
     if "last_longer" not in data:
         return pd.Series()
     triples = _plain(data, 3)
@@ -136,7 +136,7 @@ def _draw_illusions(study: FittedStudy, tau: float, ratios: pd.Series, spans: pd
     effect.set_ylim(0, max([4, *1.1 * spans]))
     effect.set(xlabel=f"Second interval (s); first {first:g} s", ylabel="Second / first span felt as equal")
     _draw_postdiction(timing, tau, speed)
-    for row, (name, sd) in enumerate({"first": [0.5, 1], "neither": [1, 1], "second": [1, 0.5]}.items()):
+    for row, (name, sd) in enumerate({"first": [0.5, 1], "neither": [1.0, 1], "second": [1, 0.5]}.items()):
         attention.plot(perceive([0, 10], 0.1, sigma_s=sd)[0], [row, row], "o-", color=speed, label=f"_{name}")
         attention.plot([0, 10], [row, row], "o", color=GREY, mfc="w", label="_taps")
     attention.set_yticks(range(3), ["first", "neither", "second"])

@@ -43,7 +43,7 @@ def comparison(study: FittedStudy) -> Analysis:
     )
     finding = (
         f"{label(best['model'])!r} {verdict}: protected exceedance probability "
-        f"{best['protected_exceedance']:.3f}, lowest BIC in {best['n_best']:.3g} of {n} subjects."
+        f"{best['protected_exceedance']:.3f}, lowest BIC in {round(best['n_best'], 1):g} of {n} subjects."
     )
     caption = (
         f"(a) Each subject's BIC less that of {label(best['model'])}; above 0 is worse, and the bar is the "
@@ -118,7 +118,7 @@ def recovery(study: FittedStudy) -> Analysis:
     items: list[Plate | Table | Skipped] = []
     if study.settings.true_model in study.settings.observers:
         fits = study.fits[study.fits["model"] == study.settings.true_model].drop_duplicates("subject")
-        caption = "Each simulated person's fitted against their true parameters (in the first condition, if several)."
+        caption = "Each simulated person's fitted against their true parameters, in the first condition."
         items += _recovered(
             study, fits.merge(study.table("subjects")), "true-parameters", "The simulated truth", caption
         )
@@ -132,7 +132,7 @@ def recovery(study: FittedStudy) -> Analysis:
         pd.DataFrame(wins(bic.to_numpy()), bic.index, bic.columns).groupby("true_model", sort=False).mean()
     )
     if len(confusion) > 1:
-        caption = f"The share of {n} data sets, simulated from each model's fits, in which each model has the lowest BIC."
+        caption = f"How often each model has the lowest BIC, in {n} data sets from each model's fits."
         items.append(
             Plate("model-recovery", "Confusion matrix", caption, partial(_draw_confusion, confusion))
         )

@@ -103,7 +103,7 @@ def guide(axes: Axes, *, y: float | None = None) -> None:
 
 
 def tidy(axes: Sequence[Axes]) -> pd.DataFrame:
-    """The named lines and points of some panels as a table. A leading underscore keeps a name off the legend."""
+    """The named lines of some panels as a table. A leading underscore keeps a name off the legend."""
     return pd.concat(
         pd.DataFrame({"panel": each.get_title("left"), "series": name.lstrip("_"), "x": x, "y": y})
         for each in axes

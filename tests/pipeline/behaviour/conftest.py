@@ -11,7 +11,7 @@ from pipeline.report.settings import Report
 
 @pytest.fixture
 def jobs(tmp_path, monkeypatch):
-    """Calls the jobs up to `until` in an empty folder, on a table given as text; returns a reader of results."""
+    """Calls the jobs up to `until`, on a table given as text; returns a reader of results."""
     monkeypatch.chdir(tmp_path)
     Path("behaviour").mkdir()
 

@@ -87,7 +87,7 @@ def _projections(
 
 
 def _mismatch_tests(mismatch: np.ndarray, group: Group, sources: Sources) -> storage.Variables:
-    """Paired t-tests of (subject, dipole, time) differences, Bonferroni-corrected over dipoles and windows."""
+    """Paired t-tests of (subject, dipole, time) differences, Bonferroni-corrected over all of them."""
     key = "mismatch_windows_s" if sources.mismatch_windows_s else "windows_s"
     tiles, reported = group.windows(getattr(sources, key))
     windows = [tiles[index] for index in reported]

@@ -20,7 +20,7 @@ RIDGE = 0.1
 _TILE_S, _MOST_TILES, _MOST_PEAKS = 0.04, 16, 4
 
 
-class NotApplicable(Exception):  # noqa: N818
+class NotApplicable(Exception):
     """The data allow no source analysis; the message says why."""
 
 

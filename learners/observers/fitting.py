@@ -11,6 +11,8 @@ from learners.observers.observer import Data, Observer, as_sets
 
 _STEP = 1e-7
 _DRAWS_PER_START = 4
+_MOST_BATCHED = 8000
+"""With more responses, several sets of parameters at once no longer fit in the processor's cache."""
 
 
 class Fit(NamedTuple):
@@ -54,6 +56,8 @@ def fit(
         return Fit(held, (), float(at_held.sum()), n_responses)
 
     def cost(shares: np.ndarray) -> np.ndarray:
+        if len(shares) > 1 and n_responses > _MOST_BATCHED:
+            return np.concatenate([cost(share) for share in shares[:, None]])
         sets = {name: bounds.from_share(shares[:, i, None]) for i, (name, bounds) in enumerate(free.items())}
         return -likelihood(**{**held_sets, **sets}).sum(axis=-1) / n_responses
 

@@ -207,7 +207,7 @@ def _draw_parameters(study: FittedStudy, pairs: pd.DataFrame) -> Drawing:
         guide(axes)
         varies = len(both) > 2 and (both.round(6).nunique() > 1).all()
         correlation = f", ρ = {both.corr('spearman').iloc[0, 1]:.2f}".replace("-", "−") if varies else ""
-        symbol = label(name).replace("sigma", "σ").replace("tau", "τ").replace("eta", "η")
+        symbol = name.replace("sigma", "σ").replace("tau", "τ").replace("eta", "η")
         axes.set_title(f"{label(model)}\n{symbol}{correlation}", size=6.5)
     figure.supxlabel("True value")
     figure.supylabel("Fitted value")

@@ -8,12 +8,12 @@ from collections.abc import Iterator
 from types import ModuleType
 
 from pipeline.errors import InputError, suggest
-from pipeline.figures import diagnostics, erp, maps, quality, sequences, timescale
+from pipeline.figures import diagnostics, erp, maps, quality, sequences, sources, timescale, truth
 from pipeline.figures.plate import Drawing, Plate
 from pipeline.figures.style import styled
 from pipeline.results import Results
 
-TOPICS: list[ModuleType] = [maps, diagnostics, erp, timescale, sequences, quality]
+TOPICS: list[ModuleType] = [truth, maps, diagnostics, erp, sources, timescale, sequences, quality]
 """In the report's order."""
 
 

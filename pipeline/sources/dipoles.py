@@ -60,7 +60,7 @@ def fit_dipoles(*, responses: list[Path], sources: Sources, dipoles: Path) -> No
         "edge": ["start", "end"],
     }
     coords = {name: (name, values) for name, values in labels.items()}
-    storage.write(dipoles, variables, coords, head=conductor.description, alpha=sources.alpha)
+    storage.write(dipoles, variables, coords, head_model=conductor.description, alpha=sources.alpha)
 
 
 def _projections(

@@ -58,7 +58,7 @@ def localise(*, responses: list[Path], sources: Sources, seed: int, distributed:
             "outline_mm": (("outline", "axis"), conductor.outline_mm()),
         },
         {"axis": ("axis", list("xyz")), "edge": ("edge", ["start", "end"])},
-        head=conductor.description,
+        head_model=conductor.description,
         method=sources.method,
         alpha=sources.alpha,
         n_subjects=len(currents),

@@ -1,0 +1,216 @@
+"""Distributed sources, dipoles, and the readouts at the dipoles (Figs 8, 9 and 11A of Gijsen et al. 2021)."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from pipeline.figures.erp_tests import describe_p
+from pipeline.figures.erp_waves import span_label
+from pipeline.figures.maps_space import Space, measure, spaces
+from pipeline.figures.maps_words import count, listed, signed
+from pipeline.figures.plate import Plate, Skipped
+from pipeline.figures.sources_brain import coordinates, draw_dipoles, draw_distributed, shown_peaks
+from pipeline.figures.sources_waves import draw_readouts, draw_waveforms
+from pipeline.results import Results
+
+TITLE = "Sources"
+_INVERSES = {
+    "sLORETA": "Pascual-Marqui RD (2002). Standardized low-resolution brain electromagnetic tomography "
+    "(sLORETA): technical details. Methods and Findings in Experimental and Clinical Pharmacology 24D:5-12.",
+    "eLORETA": "Pascual-Marqui RD, Lehmann D, Koukkou M, et al. (2011). Assessing interactions in the brain "
+    "with exact low-resolution electromagnetic tomography. Philosophical Transactions A 369:3768-3784.",
+    "dSPM": "Dale AM, Liu AK, Fischl BR, et al. (2000). Dynamic statistical parametric mapping. Neuron "
+    "26(1):55-67.",
+    "MNE": "Hämäläinen MS, Ilmoniemi RJ (1994). Interpreting magnetic fields of the brain: minimum norm "
+    "estimates. Medical & Biological Engineering & Computing 32(1):35-42.",
+}
+
+
+def computed(results: Results, name: str) -> xr.Dataset | None:
+    """`distributed` or `dipoles`, if the settings ask for it and it applies."""
+    return None if _why_not(results, name) else results.dataset(f"sources/{name}")
+
+
+def dipole_space(results: Results) -> Space | None:
+    """The comparisons at the dipoles, if there are any."""
+    if computed(results, "dipoles") is None:
+        return None
+    return next((space for space in spaces(results) if space.name == "sources"), None)
+
+
+def _why_not(results: Results, name: str) -> str:
+    if not results.settings.sources.enabled:
+        return "sources.enabled is false."
+    if name == "dipoles" and not results.settings.sources.dipoles:
+        return "None are listed under sources.dipoles."
+    found = results.dataset(f"sources/{name}")
+    return "They were not computed." if found is None else found.attrs.get("skipped", "")
+
+
+def plates(results: Results) -> Iterator[Plate | Skipped]:
+    if (maps := computed(results, "distributed")) is None:
+        yield Skipped("Distributed sources", _why_not(results, "distributed"))
+    else:
+        tested = f"where it is at least half of its peak and family-wise p ≤ {maps.alpha:g} over subjects"
+        yield Plate(
+            "sources-distributed",
+            "Distributed sources",
+            f"The size of the group's mean {maps.method} estimate for all stimuli, "
+            f"{'from half of its peak, untested' if maps.untested else tested}. Each view shows the largest "
+            "value along the line of sight; crosses are the listed peaks. Estimates are blurred, so a map's "
+            "extent is not that of its source.",
+            partial(draw_distributed, maps),
+        )
+        if maps.untested:
+            yield Skipped("Group test of the distributed sources", maps.untested)
+    if (dipoles := computed(results, "dipoles")) is None:
+        yield Skipped("Dipoles", _why_not(results, "dipoles"))
+        return
+    fitted = " Rings are the priors' centres, and fit is the share of the window's scalp pattern explained."
+    yield Plate(
+        "sources-dipoles",
+        "Dipoles",
+        "Each dipole's position (dot) and direction (line), within the outline of the head model's brain."
+        + fitted * bool(dipoles.goodness.notnull().any()),
+        partial(draw_dipoles, dipoles),
+    )
+    tests = (
+        " Deviants and standards were compared in the grey windows by paired t-tests; stars mark "
+        f"p ≤ {dipoles.alpha:g}, Bonferroni-corrected over dipoles and windows."
+    )
+    yield Plate(
+        "sources-waveforms",
+        "Responses at the dipoles",
+        "The average responses, projected onto all dipoles together"
+        + ", ± 1 standard error over subjects" * (dipoles.sizes["subject"] > 1)
+        + ". Sources that are not among the dipoles leak into them."
+        + tests * bool(dipoles.n_paired > 1),
+        partial(draw_waveforms, dipoles),
+    )
+    if dipoles.n_paired < 2:
+        yield Skipped("Mismatch tests at the dipoles", "They need two subjects with standards and deviants.")
+    if (space := dipole_space(results)) is None or "readout" not in space.comparisons:
+        yield Skipped("Readouts at the dipoles", "No readouts were compared there.")
+        return
+    yield Plate(
+        "sources-readouts",
+        "Readouts at the dipoles",
+        "Upper panels: the single-trial variance that each readout explains, mean ± 1 standard error over "
+        f"subjects, for the learner and statistic followed at that time. Lower panels: the readouts' "
+        f"{measure(space.comparisons['readout'])}, overlaid, with the threshold dashed.",
+        partial(draw_readouts, space),
+    )
+
+
+def _tests(dipoles: xr.Dataset) -> pd.DataFrame:
+    table = dipoles[["mismatch", "t_value", "p_value"]].to_dataframe().reset_index().dropna()
+    return table.assign(window=[span_label(*dipoles.window_s.values[index]) for index in table.window])
+
+
+def tables(results: Results) -> list[tuple[str, pd.DataFrame | str]]:
+    found: list[tuple[str, pd.DataFrame | str]] = []
+    if (maps := computed(results, "distributed")) is not None and not maps.untested:
+        rows = [
+            {
+                "Window": span_label(peak.start_s, peak.end_s),
+                "Position (mm)": coordinates([peak.x_mm, peak.y_mm, peak.z_mm]),
+                "Share of peak": f"{peak.share_of_peak:.2f}",
+                f"Largest |t({maps.n_subjects - 1})|": f"{peak.t_value:.1f}",
+                "Family-wise": describe_p(peak.p_value),
+            }
+            for peak in shown_peaks(maps).itertuples()
+        ]
+        found.append(
+            ("Peaks of the distributed sources", pd.DataFrame(rows) if rows else "None is significant.")
+        )
+    if (dipoles := computed(results, "dipoles")) is not None and dipoles.n_paired > 1:
+        rows = [
+            {
+                "Dipole": test.dipole,
+                "Window": test.window,
+                "Deviant − standard (nAm)": signed(test.mismatch, 2),
+                f"t({dipoles.n_paired.item() - 1})": signed(test.t_value, 2),
+                "Corrected": describe_p(test.p_value),
+            }
+            for test in _tests(dipoles).itertuples()
+        ]
+        found.append(("Mismatch responses at the dipoles", pd.DataFrame(rows)))
+    return found
+
+
+def findings(results: Results) -> list[str]:
+    sentences = []
+    if (maps := computed(results, "distributed")) is not None:
+        tops = shown_peaks(maps).groupby("window").head(1).itertuples()
+        where = [f"{coordinates([t.x_mm, t.y_mm, t.z_mm])} at {span_label(t.start_s, t.end_s)}" for t in tops]
+        sure = f"Untested. {maps.untested}" if maps.untested else f"Family-wise p ≤ {maps.alpha:g}."
+        sentences.append(
+            f"The response is strongest near {listed(where)}.\n"
+            f"In mm, by {maps.method} on {maps.head_model}. {sure}"
+            if where
+            else "No peak of the distributed sources is significant."
+        )
+    if (dipoles := computed(results, "dipoles")) is not None and dipoles.n_paired > 1:
+        passed = _tests(dipoles).query(f"p_value <= {dipoles.alpha}").itertuples()
+        where = [f"{test.dipole} ({test.window}, {describe_p(test.p_value)})" for test in passed]
+        sentences.append(
+            f"Deviants differ from standards at {listed(where) or 'no dipole in the windows tested'}.\n"
+            "Paired t-tests, Bonferroni-corrected."
+        )
+    if (space := dipole_space(results)) is not None and (shares := list(_shares(space))):
+        sentences.append(f"At the dipoles, the single-trial variance explained peaks at {listed(shares)}.")
+    return sentences
+
+
+def _shares(space: Space) -> Iterator[str]:
+    """For each dipole, the most variance that a reported readout explains."""
+    if (found := space.comparisons.get("readout")) is None:
+        return
+    explained = np.take_along_axis(found.explained.values, found.winner.values[None], axis=0)[0]
+    winners = space.winners("readout")
+    for index in np.flatnonzero((winners != "").any(axis=1)):
+        time = np.where(winners[index] != "", explained[index], -np.inf).argmax()
+        yield (
+            f"{100 * explained[index, time]:.2g}% for {winners[index, time]} in "
+            f"{space.channels[index]} ({signed(space.ms[time])} ms)"
+        )
+
+
+def methods(results: Results) -> str:
+    if (maps := computed(results, "distributed")) is None:
+        return ""
+    settings = results.settings.sources
+    text = (
+        f"The head model was {maps.head_model}. The reference and any removed blink pattern were "
+        "projected out of data and lead fields, which were whitened by the regularised baseline covariance. "
+        f"Each subject's average response was localised by {maps.method} at {maps.sizes['point']:,} points "
+        f"with free orientations, in {count(maps.n_windows, 'window')}. "
+    )
+    if not maps.untested:
+        text += (
+            "The three signed components were tested against zero by flipping subjects' signs, corrected by "
+            f"the maximum statistic over points, components and windows at α = {maps.alpha:g}. "
+        )
+    if computed(results, "dipoles") is not None:
+        each = [
+            f"{name}{' (a mirrored pair)' * dipole.symmetric} was "
+            + (
+                f"fitted to the grand average at {span_label(*dipole.window_s)} under a Gaussian prior at "
+                f"{coordinates(dipole.position_mm)} mm with SD {dipole.prior_sd_mm:g} mm"
+                if dipole.window_s
+                else f"fixed at {coordinates(dipole.position_mm)} mm"
+            )
+            for name, dipole in settings.dipoles.items()
+        ]
+        text += (
+            f"Of the equivalent current dipoles, {'; '.join(each)}. Single trials were projected onto all of "
+            "them together by generalised least squares, and analysed as at the sensors."
+        )
+    return text.strip()
+
+
+def references(results: Results) -> list[str]:
+    return [] if (maps := computed(results, "distributed")) is None else [_INVERSES[maps.method]]

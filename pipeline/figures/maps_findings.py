@@ -23,6 +23,8 @@ from pipeline.figures.maps_words import (
 from pipeline.results import Results
 
 _MOST_VERDICTS = 3
+_LEAST_SHARE = 0.05
+"""A verdict with fewer cells than this share of the largest is only named."""
 _FEW_CELLS = 3
 
 
@@ -30,10 +32,11 @@ def findings(results: Results) -> list[str]:
     sensors, *others = spaces(results)
     sentences = [*_learners(sensors), *_short_of_learning(sensors, results), *_own_comparisons(sensors)]
     for space in others:
-        for index, name in enumerate(space.channels):
-            sentences.append(
-                f"{space.unit.capitalize()} {name}: {_at_one_place(space, index)}{scope(space)}."
-            )
+        each = [
+            f"{space.unit.capitalize()} {name}: {_at_one_place(space, index)}{scope(space)}."
+            for index, name in enumerate(space.channels)
+        ]
+        sentences.append(" ".join(each))
     return sentences
 
 
@@ -41,12 +44,6 @@ def notices(results: Results) -> list[str]:
     """What a reader must know before believing the findings."""
     every, warnings = spaces(results), []
     sensors = every[0]
-    if simulate := results.settings.simulate:
-        larger = ", far larger than the effects in Gijsen et al. (2021)" * (simulate.peak_correlation > 0.1)
-        warnings.append(
-            f"These data are simulated. The planted effects have a peak correlation of "
-            f"{simulate.peak_correlation:g} with single trials{larger}."
-        )
     if small := [name for name, found in sensors.comparisons.items() if found.measure == "fixed_effects"]:
         warnings.append(
             f"These subjects only: with {count(sensors.n_subjects, 'subject')}, even unanimous evidence "
@@ -100,7 +97,9 @@ def _learners(space: Space) -> Iterator[str]:
         named = [v for v in found if v.readout] or [v for v in found if v.statistic] or list(found)
         if len(named) < len(found):
             yield _whole(space, learner, found)
-        for verdict in named[:_MOST_VERDICTS]:
+        largest = max(_size(found[verdict]) for verdict in named)
+        leading = [v for v in named if _size(found[v]) >= _LEAST_SHARE * largest][:_MOST_VERDICTS]
+        for verdict in leading:
             top = max(found[verdict], key=lambda effect: space.evidence[effect.peak])
             open_parts, size = unresolved_parts(space, top), _size(found[verdict])
             yield (
@@ -110,8 +109,8 @@ def _learners(space: Space) -> Iterator[str]:
                 + f" Not resolved there: {listed(open_parts)}." * bool(open_parts)
                 + f" Later steps were pinned to {space.pinned}." * bool(space.pinned)
             )
-        if rest := [space.label(verdict.name) for verdict in named[_MOST_VERDICTS:]]:
-            yield f"Other cells resolve to {listed(rest)}; the table under Model comparison lists them."
+        if rest := [space.label(verdict.name) for verdict in named if verdict not in leading]:
+            yield f"Fewer cells resolve to {listed(rest)}; the table under Model comparison lists them."
 
 
 def _whole(space: Space, learner: str, found: dict[Verdict, list[Effect]]) -> str:
@@ -162,7 +161,7 @@ def _short_of_learning(space: Space, results: Results) -> Iterator[str]:
         )
     for verdict, effects in found.items():
         if not verdict.learner:
-            yield f"The EEG {_unseparated(space)} ({extent(space, effects)})."
+            yield f"{'Elsewhere the' if len(found) > 1 else 'The'} EEG {_unseparated(space)} ({extent(space, effects)})."
         elif not space.learns(verdict.learner):
             peak = max((effect.peak for effect in effects), key=lambda peak: space.evidence[peak])
             yield (

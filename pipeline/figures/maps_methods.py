@@ -24,6 +24,7 @@ _REFERENCES = {
     "(2010). Comparing families of dynamic causal models. PLoS Computational Biology 6(3):e1000709.",
     "Rigoux et al. 2014": "Rigoux L, Stephan KE, Friston KJ, Daunizeau J (2014). Bayesian model selection "
     "for group studies - revisited. NeuroImage 84:971-985.",
+    "Westfall & Young 1993": "Westfall PH, Young SS (1993). Resampling-Based Multiple Testing. Wiley.",
     "Meyniel et al. 2016": "Meyniel F, Maheu M, Dehaene S (2016). Human inferences about sequences: a "
     "minimal transition probability model. PLoS Computational Biology 12(12):e1005260.",
     "Mathys et al. 2011": "Mathys C, Daunizeau J, Friston KJ, Stephan KE (2011). A Bayesian foundation for "
@@ -144,5 +145,5 @@ def _test(space: Space) -> str:
         f"({test['surrogates']}), with the stimulus, the previous stimulus, stimulus × trial and a drift "
         "basis as further covariates. The log of each learner's mean Bayes factor, summed over subjects, was "
         "compared with its maximum over cells and learners when a candidate sequence was drawn at random in "
-        "place of each presented one."
+        "place of each presented one, stepping down from the strongest cell (Westfall & Young 1993)."
     ) + f" The test could not cover {listed(space.untested)}." * bool(space.untested)

@@ -161,7 +161,8 @@ def _short_of_learning(space: Space, results: Results) -> Iterator[str]:
         )
     for verdict, effects in found.items():
         if not verdict.learner:
-            yield f"{'Elsewhere the' if len(found) > 1 else 'The'} EEG {_unseparated(space)} ({extent(space, effects)})."
+            opening = "Elsewhere the" if len(found) > 1 else "The"
+            yield f"{opening} EEG {_unseparated(space)} ({extent(space, effects)})."
         elif not space.learns(verdict.learner):
             peak = max((effect.peak for effect in effects), key=lambda peak: space.evidence[peak])
             yield (

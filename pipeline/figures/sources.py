@@ -143,13 +143,13 @@ def tables(results: Results) -> list[tuple[str, pd.DataFrame | str]]:
 
 def findings(results: Results) -> list[str]:
     sentences = []
-    if (maps := computed(results, "distributed")) is not None:
+    # Noise has peaks too, so an untested map gives no finding.
+    if (maps := computed(results, "distributed")) is not None and not maps.untested:
         tops = shown_peaks(maps).groupby("window").head(1).itertuples()
         where = [f"{coordinates([t.x_mm, t.y_mm, t.z_mm])} at {span_label(t.start_s, t.end_s)}" for t in tops]
-        sure = f"Untested. {maps.untested}" if maps.untested else f"Family-wise p ≤ {maps.alpha:g}."
         sentences.append(
             f"The response is strongest near {listed(where)}.\n"
-            f"In mm, by {maps.method} on {maps.head_model}. {sure}"
+            f"In mm, by {maps.method} on {maps.head_model}. Family-wise p ≤ {maps.alpha:g}."
             if where
             else "No peak of the distributed sources is significant."
         )

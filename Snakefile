@@ -57,7 +57,7 @@ use rule job as evidence with:
 use rule job as surrogates with:
     input: trials=plan.each("trials.tsv"), epochs=plan.each("epochs.nc")
     output: surrogates="surrogates.nc"
-    params: **plan.job("evidence.surrogates:write_surrogates", "alphabet", "sequence_test", "seed")
+    params: **plan.job("evidence.surrogates:write_surrogates", "sequence_test", "alphabet", "seed", without=["alpha"])
     log: "logs/surrogates.log"
     threads: 1
     resources: **plan.resources(base_mb=1000, mb_per_mb=0.01, minutes_per_gb=0.1)

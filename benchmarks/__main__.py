@@ -7,6 +7,7 @@ import argparse
 import importlib
 
 STAGES = ["learning", "evidence", "selection", "preprocessing", "recovery", "behaviour", "workflow"]
+HEADER = "| Case | Time | Yardstick | Its time | Speed-up | Note |\n|---|---|---|---|---|---|"
 
 
 def _duration(seconds: float | None) -> str:
@@ -20,9 +21,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("stages", nargs="*", help=f"of {', '.join(STAGES)}; default: all")
     for stage in parser.parse_args().stages or STAGES:
-        print(
-            f"\n### {stage.capitalize()}\n\n| Case | Time | Yardstick | Its time | Speed-up | Note |\n{'|---' * 6}|"
-        )
+        print(f"\n### {stage.capitalize()}\n\n{HEADER}")
         for row in importlib.import_module(f"benchmarks.{stage}").measure():
             ratio = f"{row.yardstick_seconds / row.seconds:.3g}x" if row.yardstick_seconds else ""
             cells = [

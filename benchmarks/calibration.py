@@ -171,7 +171,7 @@ def measure_null(n_studies: int) -> None:
     most = next(k for k in range(n_studies) if binomtest(k + 1, n_studies, 0.05, "greater").pvalue < 0.01)
     print(f"Percent of {n_studies} studies that pass anywhere. A true 5% stays at or under", end=" ")
     print(f"{100 * most / n_studies:g} in 99% of such counts.\n")
-    designs = [(name, source, (8, 2, 300)) for source in ("auto", "markov") for name in PARADIGMS]
+    designs = [(name, source, (8, 2, 300)) for source in ("auto", "markov") for name in reversed(PARADIGMS)]
     for row, (paradigm, source, shape) in enumerate([*designs, ("spaced oddball", "auto", (1, 4, 150))]):
         settings = SequenceTest(surrogates=source, n_surrogates=39 if shape[0] == 1 else None)
         lowest = _repeat(

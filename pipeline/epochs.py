@@ -28,7 +28,7 @@ def create_epochs(
     `run` and `trial` name the kept rows of the trial table, in order. `positions` (channel, 3) are in
     metres in MNE's head frame, NaN where unknown.
     """
-    coords = {
+    coords: storage.Variables = {
         "run": ("epoch", run),
         "trial": ("epoch", trial),
         "channel": ("channel", list(channels)),

@@ -1,4 +1,7 @@
-"""Every fenced `python`, `yaml` and `sh` block of the docs is run. One that starts `# name.ext` is saved as that file."""
+"""Every fenced `python`, `yaml` and `sh` block of the docs is run.
+
+One that starts with `# name.py` or `# name.yaml` is saved as that file.
+"""
 
 import os
 import re
@@ -14,17 +17,17 @@ from pipeline.config.reference import reference_page
 ROOT = Path(__file__).parents[1]
 PAGES = sorted((ROOT / "docs").glob("*.md"))
 # What a fragment of a config may leave to the reader.
-EVENTS = {"column": "trial_type", "stimuli": {"standard": "standard", "deviant": "deviant"}}
+STIMULI = {"standard": "standard", "deviant": "deviant"}
 
 
 def blocks(page):
-    return re.findall(r"^```(python|yaml|sh)\n(.*?)^```", page.read_text(encoding="utf-8"), re.MULTILINE | re.DOTALL)
+    return re.findall(r"(?ms)^```(python|yaml|sh)\n(.*?)^```", page.read_text(encoding="utf-8"))
 
 
 def check_fragment(path):
     given = read_config(path)
-    needs_events = given.keys() & {"data", "events", "simulate"} and "stimuli" not in (given.get("events") or {})
-    load_study([path], {"events": {"stimuli": EVENTS["stimuli"]}} if needs_events else {})
+    needs_stimuli = given.keys() & {"data", "events", "simulate"} and "stimuli" not in given.get("events", {})
+    load_study([path], {"events": {"stimuli": STIMULI}} if needs_stimuli else {})
 
 
 def run_commands(text, folder):

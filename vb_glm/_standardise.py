@@ -24,6 +24,10 @@ def standardised_residuals(data: ArrayLike, covariates: ArrayLike | None, groups
     members = [np.flatnonzero(group == index) for index in range(group.max(initial=0) + 1)]
     basis = covariate_basis(covariates, len(y))
     grams = np.array([basis[rows].T @ basis[rows] for rows in members])
+    # Weights change nothing along directions that lie within single groups, so solve for the rest only.
+    within, directions = np.linalg.eigh((grams @ grams).sum(axis=0))
+    shared = directions[:, within < 1 - 1e-9]
+    across, grams = [basis[rows] @ shared for rows in members], shared.T @ grams @ shared
     result = np.empty(y.shape, working_type(y))
 
     def fill(block: slice) -> None:
@@ -34,14 +38,12 @@ def standardised_residuals(data: ArrayLike, covariates: ArrayLike | None, groups
         # The covariates can fit a very rare group exactly; its rounding errors must not be scaled up.
         largest = variance.max(axis=0)
         weight = 1 / np.where(variance > 1e-6 * largest, variance, np.where(largest > 0, largest, 1))
-        moments = sum(
-            w * (basis[rows].T @ part) for w, rows, part in zip(weight, members, parts, strict=True)
+        moments = np.sum(
+            [w * (own.T @ part) for w, own, part in zip(weight, across, parts, strict=True)], axis=0
         )
-        correction = np.linalg.solve(np.tensordot(weight.T, grams, 1), np.transpose(moments)[..., None])[
-            ..., 0
-        ].T
-        for w, rows, part in zip(weight, members, parts, strict=True):
-            part -= basis[rows] @ correction
+        correction = np.linalg.solve(np.tensordot(weight.T, grams, 1), moments.T[..., None])[..., 0].T
+        for w, rows, own, part in zip(weight, members, across, parts, strict=True):
+            part -= own @ correction
             part *= np.sqrt(w)
             result[rows, block] = part
 

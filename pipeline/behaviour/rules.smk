@@ -1,18 +1,8 @@
 """trial table or simulation -> trials -> fits and their comparison -> recovery -> figures, report"""
 
-from copy import copy
-
-
-def behaviour_job(function, *ignored):
-    """A job that does not rerun when the `ignored` keys of `behaviour` change."""
-    narrowed = copy(plan)
-    narrowed.study = plan.study.model_copy(update={"behaviour": plan.study.behaviour.without(*ignored)})
-    return narrowed.job(function, "behaviour", "seed")
-
-
 use rule job as behaviour_trials with:
     output: trials="behaviour/trials.tsv", subjects="behaviour/subjects.tsv", data="behaviour/data.nc"
-    params: **behaviour_job("behaviour.trials:prepare_trials", "fixed", "n_starts", "n_recovered", "n_resamples")
+    params: **plan.job("behaviour.trials:prepare_trials", "behaviour", "seed", without=["fixed", "n_starts", "n_recovered", "n_resamples"])
     log: "logs/behaviour/trials.log"
     threads: 1
     resources: **plan.resources(base_mb=3000)
@@ -20,14 +10,14 @@ use rule job as behaviour_trials with:
 use rule job as behaviour_fits with:
     input: data="behaviour/data.nc"
     output: fits="behaviour/fits.tsv", pooled="behaviour/pooled.tsv", comparison="behaviour/comparison.tsv"
-    params: **behaviour_job("behaviour.fits:fit_subjects", "n_recovered", "n_resamples")
+    params: **plan.job("behaviour.fits:fit_subjects", "behaviour", "seed", without=["n_recovered", "n_resamples"])
     log: "logs/behaviour/fits.log"
     resources: **plan.resources(base_mb=400 * plan.group_threads + 600, mb_per_mb=30, minutes_per_gb=2000)
 
 use rule job as behaviour_recovery with:
     input: data="behaviour/data.nc", fits="behaviour/fits.tsv"
     output: recovery="behaviour/recovery.tsv"
-    params: **behaviour_job("behaviour.fits:recover_models", "n_resamples")
+    params: **plan.job("behaviour.fits:recover_models", "behaviour", "seed", without=["n_resamples"])
     log: "logs/behaviour/recovery.log"
     resources: **plan.resources(base_mb=400 * plan.group_threads + 600, mb_per_mb=10, minutes_per_gb=2000)
 

@@ -157,10 +157,6 @@ class Behaviour(Section):
             _check_values("simulate.parameters", self.simulate.parameters, [known[self.true_model]])
         return self
 
-    def without(self, *names: str) -> Self:
-        """These settings with some at their defaults, for a job that those do not concern."""
-        return self.model_copy(update={name: type(self).model_fields[name].default for name in names})
-
     def files(self, subject: str | None) -> list[Path]:
         return [self.table] if self.table else []
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.comparisons.settings import Hierarchy
+from pipeline.comparisons.settings import Hierarchy, Method
 from pipeline.comparisons.step import Step, start_step
-from pipeline.regressors.learner import NULL, Learner, Model, list_models
+from pipeline.regressors.learner import NULL, Learner, list_models
 
 Gate = Callable[[Collection[str]], np.ndarray | bool]
 """Given the names of the learners behind an option, the cells in which it may be shown."""
@@ -93,7 +93,7 @@ class _Walk:
         split: Callable[[list[int]], dict[str, list[int]]],
         threshold: float,
         measure: str = "exceedance",
-        method: str = "posterior",
+        method: Method = "posterior",
     ) -> Step:
         """Compare, within each branch, the families that `split` makes of its models."""
         options = dict.fromkeys(name for branch in branches for name in split(branch.members))

@@ -17,7 +17,7 @@ Method = Literal["posterior", "variational"]
 class Thresholds(Section):
     """What each step's winner must exceed."""
 
-    learner_class: Probability = Field(0.99, alias="class")
+    learner_class: Probability = Field(default=0.99, alias="class")
     """The null against each learner and the rivals."""
     order: Probability = 0.95
     """One order of transition probabilities against the others."""

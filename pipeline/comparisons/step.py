@@ -7,6 +7,7 @@ import numpy as np
 from tqdm import tqdm
 
 import bms
+from pipeline.comparisons.settings import Method
 
 OPTION_FIELDS = ("exceedance", "protected_exceedance", "expected_frequency", "fixed_effects")
 CELL_FIELDS = ("omnibus_risk", "monte_carlo_error")
@@ -47,7 +48,7 @@ class Step:
         where: np.ndarray | None = None,
         *,
         seed: int,
-        method: str = "posterior",
+        method: Method = "posterior",
     ) -> None:
         """Fill the cells in the mask `where` by comparing families of the models in `evidence`."""
         cells = np.arange(len(evidence)) if where is None else np.flatnonzero(where)
@@ -67,7 +68,7 @@ class Step:
                 seed=seed,
             )
             for name in OPTION_FIELDS:
-                self.values[name][np.ix_(some, columns)] = getattr(result, name)
+                self.values[name][some[:, None], columns] = getattr(result, name)
             for name in CELL_FIELDS:
                 self.values[name][some] = getattr(result, name)
 
@@ -82,7 +83,7 @@ def start_step(evidence: np.ndarray, options: list[str], measure: str, threshold
         ceiling = (n_subjects + 1) / (n_subjects + len(options))
     else:
         ceiling = bms.exceedance_ceiling(n_subjects, len(options)) if len(options) > 1 else 1
-    values = {name: np.zeros((n_cells, len(options))) for name in OPTION_FIELDS}
+    values: dict[str, np.ndarray] = {name: np.zeros((n_cells, len(options))) for name in OPTION_FIELDS}
     values |= {name: np.zeros(n_cells) for name in CELL_FIELDS}
     return Step(options, measure if ceiling > threshold else "fixed_effects", threshold, values)
 

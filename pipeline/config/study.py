@@ -30,9 +30,9 @@ RESERVED_NAMES = (*STEPS, "summary", "sequence_test")
 class Study(Section):
     """Everything that a run depends on, apart from the files that it reads."""
 
-    output: UserPath = Field(Path("results/study"), validate_default=True)
+    output: UserPath = Field(default=Path("results/study"), validate_default=True)
     """The folder for all results."""
-    seed: int = Field(0, ge=0, lt=2**32)
+    seed: int = Field(default=0, ge=0, lt=2**32)
     """Seeds every random step."""
     data: Data | None = None
     """The recordings."""
@@ -44,7 +44,7 @@ class Study(Section):
     """The stimuli. Needed with `data` or `simulate`."""
     preprocess: Preprocess = Field(default_factory=Preprocess)
     """From recordings to epochs."""
-    learners: Learners = Field(DEFAULT_LEARNERS, validate_default=True)  # type: ignore[assignment]
+    learners: Learners = Field(default=DEFAULT_LEARNERS, validate_default=True)
     """Each learner's name and settings. Given here, they replace the default set."""
     fit: Fit = Field(default_factory=Fit)
     """From regressors and epochs to evidence."""

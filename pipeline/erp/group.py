@@ -8,8 +8,8 @@ from tqdm import tqdm
 
 from pipeline import storage
 from pipeline.alignment import Grid, common_grid
+from pipeline.cells import channel_rows, window_samples
 from pipeline.epochs import exclusion
-from pipeline.erp.cells import channel_rows, window_samples
 from pipeline.erp.design import ROLES
 from pipeline.erp.estimate import mean_of, weighted_mean
 from pipeline.erp.peaks import find_peaks

@@ -17,20 +17,20 @@ class Erp(Section):
     1.5 times as common as any other and the others seldom repeat, or if `standard` or `deviants` is given."""
     standard: str | None = None
     """The oddball's standard, as named under `events.stimuli`. By default, each run's commonest stimulus."""
-    deviants: Listed[str] = Field([])
+    deviants: Listed[str] = Field(default=[])
     """The oddball's deviants. By default, every stimulus but the standard."""
-    longest_train: int = Field(6, ge=3, le=50)
+    longest_train: int = Field(default=6, ge=3, le=50)
     """Trains of this length or more share the last level of train length."""
     test_over: Literal["auto", "subjects", "trials"] = "auto"
     """A test over `subjects` generalises to the population; one over `trials` holds for these subjects
     only. `auto` tests over subjects wherever there are enough of them to reach `alpha`."""
-    alpha: float = Field(0.05, ge=0.001, le=0.5)
+    alpha: float = Field(default=0.05, ge=0.001, le=0.5)
     """The family-wise error rate of each map, over all channels and times after the stimulus."""
-    n_permutations: int = Field(1000, ge=100, le=100_000)
+    n_permutations: int = Field(default=1000, ge=100, le=100_000)
     """Sign flips in each test."""
-    channels: Listed[str] = Field([])
+    channels: Listed[str] = Field(default=[])
     """The channels whose mean the waveform panels show. By default, the one with the largest response."""
-    windows_s: list[Interval] = Field([], max_length=8)
+    windows_s: list[Interval] = Field(default=[], max_length=8)
     """The windows of the topographies. By default, around the peaks of global field power."""
 
     @model_validator(mode="after")

@@ -1,6 +1,8 @@
 """A subject's part of the sequence test: the evidence for the real sequence and for each surrogate."""
 
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +18,8 @@ from pipeline.regressors.choices import Learners
 from pipeline.regressors.learner import Learner, list_models
 from pipeline.trials import Alphabet, Trials, read_trials
 
-TEST_COVARIATES = ("stimulus", "previous_stimulus", "stimulus_by_trial", "drift")
+TEST_COVARIATES = ("stimulus", "previous_stimulus", "stimulus_by_drift")
+"""The last holds the plain drift too."""
 CANDIDATES_IN_MEMORY = 8
 
 
@@ -30,24 +33,43 @@ def score_candidates(
     """The log of each learner's mean Bayes factor, (1 + n_surrogates, n_learners, n_cells); real first.
 
     The EEG is cleared once, of the real sequence's covariates, and scaled to the same noise for each
-    stimulus; each candidate's regressors are cleared of that candidate's own covariates.
-    Any other arrangement favours the real sequence.
+    stimulus. Regressors are cleared of those covariates and of their own candidate's, so that on noise
+    every candidate's correlations have the same distribution.
     """
     candidates = [trials, *map(trials.with_symbols, surrogates)]
-    levels = [split_levels(candidate, fit, TEST_COVARIATES) for candidate in candidates]
-    usable = [i for i in range(len(levels[0])) if all(has_enough_trials(each[i]) for each in levels)]
-    levels = [[each[i] for i in usable] for each in levels]
+    real = split_levels(trials, fit, TEST_COVARIATES)
+    # A surrogate's covariates, which are as many again, must leave some trials too.
+    usable = [has_enough_trials(level, copies=2) for level in real]
+    real = list(compress(real, usable))
     learner_of = np.array([model.learner for model in list_models(learners)])
     stimulus = trials.symbol[trials.kept]
+    real_designs = prepare_designs(learners, trials, fit, real)
+
+    def prepare(candidate: Trials) -> list[vb_glm.Prepared]:
+        if candidate is trials:
+            return real_designs
+        own = compress(split_levels(candidate, fit, TEST_COVARIATES), usable)
+        both = [
+            a._replace(covariates=np.hstack([a.covariates, b.covariates]))
+            for a, b in zip(real, own, strict=True)
+        ]
+        # The degrees of freedom are the EEG's, whatever a regressor was cleared of.
+        return [
+            replace(design, effective_trials=like.effective_trials, weight_precision=like.weight_precision)
+            for design, like in zip(
+                prepare_designs(learners, candidate, fit, both), real_designs, strict=True
+            )
+        ]
+
     batches = []
     starts = range(0, len(candidates), CANDIDATES_IN_MEMORY)
     for start in tqdm(starts, "surrogates", delay=5, mininterval=5, disable=len(starts) == 1):
         batch = range(start, min(start + CANDIDATES_IN_MEMORY, len(candidates)))
-        designs = [prepare_designs(learners, candidates[i], fit, levels[i]) for i in batch]
+        designs = [prepare(candidates[i]) for i in batch]
         scores = []
         for block in blocks():
             evidence = np.zeros((len(batch), len(learner_of), block.shape[1]))
-            for index, level in enumerate(levels[0]):
+            for index, level in enumerate(real):
                 residuals = vb_glm.standardised_residuals(
                     block[level.rows], level.covariates, stimulus[level.rows]
                 )

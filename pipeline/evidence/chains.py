@@ -21,7 +21,7 @@ def share_a_chain(runs: list[np.ndarray], n_symbols: int) -> bool:
     """Whether, by BIC, one chain describes the runs better than one each, as it would not if roles swap."""
     log_likelihood, n_parameters = _fit(runs, n_symbols, 1, first=1)
     separate = np.sum([_fit([run], n_symbols, 1, first=1) for run in runs], axis=0)
-    per_parameter = np.log(max(2, np.mean([len(run) for run in runs]))) / 2
+    per_parameter = np.log(max(2, sum(map(len, runs)) / max(len(runs), 1))) / 2
     return bool(separate[0] - log_likelihood <= per_parameter * (separate[1] - n_parameters) + 1e-9)
 
 

@@ -26,13 +26,14 @@ def _previous_stimulus(trials: Trials) -> np.ndarray:
     return _indicators(np.where(trials.trial == 1, -1, np.roll(trials.symbol, 1)))
 
 
-def _progress(trials: Trials) -> np.ndarray:
-    return (trials.trial / trials.trial.max())[:, None]
-
-
 def _drift(trials: Trials) -> np.ndarray:
     """A cubic and four decays over the trial within its run, shared by the runs."""
-    return np.hstack([_progress(trials) ** [1, 2, 3], np.exp(-trials.trial[:, None] / DRIFT_DECAYS)])
+    t = trials.trial[:, None]
+    return np.hstack([(t / t.max()) ** [1, 2, 3], np.exp(-t / DRIFT_DECAYS)])
+
+
+def _stimulus_by_drift(trials: Trials) -> np.ndarray:
+    return (_indicators(trials.symbol)[:, :, None] * _drift(trials)[:, None]).reshape(len(trials), -1)
 
 
 BUILT_IN: dict[str, Callable[[Trials], np.ndarray]] = {
@@ -41,7 +42,7 @@ BUILT_IN: dict[str, Callable[[Trials], np.ndarray]] = {
     "stimulus": lambda trials: _indicators(trials.symbol),
     "previous_stimulus": _previous_stimulus,
     "drift": _drift,
-    "stimulus_by_trial": lambda trials: _indicators(trials.symbol) * _progress(trials),
+    "stimulus_by_drift": _stimulus_by_drift,
 }
 
 

@@ -1,7 +1,7 @@
 """A subject's regressors, cleared of covariates and ready to be scanned against any block of cells."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -36,17 +36,20 @@ def split_levels(trials: Trials, fit: Fit, extra_covariates: Iterable[str] = ())
     return [Level(name, where, covariates[where]) for name, where in rows.items()]
 
 
-def has_enough_trials(level: Level) -> bool:
+def has_enough_trials(level: Level, *, copies: int = 1) -> bool:
+    """Whether a level can bear its covariates, or several sets of that rank."""
     n_trials, n_columns = level.covariates.shape
-    if n_trials > n_columns + SPARE_TRIALS:
+    if n_trials > copies * (n_columns + 1) + SPARE_TRIALS:
         return True
-    return n_trials > np.linalg.matrix_rank(np.c_[np.ones(n_trials), level.covariates]) + SPARE_TRIALS
+    return (
+        n_trials > copies * np.linalg.matrix_rank(np.c_[np.ones(n_trials), level.covariates]) + SPARE_TRIALS
+    )
 
 
 def prepare_designs(
     learners: Mapping[str, Learner], trials: Trials, fit: Fit, levels: list[Level]
-) -> list[Any]:
-    """What `vb_glm.prepare` gives for each level."""
+) -> list[vb_glm.Prepared]:
+    """Every model's regressors in each level."""
     regressors = compute_regressors(learners, trials).values()
     kept = np.flatnonzero(trials.kept)
     return [

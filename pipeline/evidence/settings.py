@@ -14,11 +14,11 @@ class Fit(Section):
 
     covariates: Listed[str] = ["run", "stimulus"]
     """In every model, the null included: `run`, `session`, `stimulus`, `previous_stimulus`, `drift`,
-    `stimulus_by_trial`, or any column of the events. A column of numbers gets a slope, and a column of
+    `stimulus_by_drift`, or any column of the events. A column of numbers gets a slope, and a column of
     text a mean for each value; trials with no value get a mean of their own."""
     tau: Literal["average", "maximum"] = "average"
     """Average the evidence over each learner's grid, or take the best value less the paper's penalty."""
-    weight_precision: float | None = Field(None, gt=0)
+    weight_precision: float | None = Field(default=None, gt=0)
     """The precision of the prior on the weights. By default a quarter of the number of trials."""
     separately_by: str | None = None
     """A column of the trial table, such as `session`. Each of its levels gets its own weights, and a
@@ -40,7 +40,7 @@ class FromData(Section):
     paradigm: Literal["auto", "others", "markov"] = "auto"
     """`others` borrows other subjects' runs, and `markov` draws from a chain fitted to the subject's own.
     `auto` borrows where there are enough different runs and all come from one process."""
-    order: int | None = Field(None, ge=2, le=8)
+    order: int | None = Field(default=None, ge=2, le=8)
     """The chain's order. By default the best by AIC."""
 
 
@@ -57,7 +57,7 @@ class SequenceTest(Section):
         Annotated[FromData | Roving | Oddball, Field(discriminator="paradigm")], BeforeValidator(_named)
     ] = FromData()
     """Where surrogate sequences come from: a paradigm's name, alone or under `paradigm` with its options."""
-    n_surrogates: int | None = Field(None, ge=1, le=MAX_SURROGATES)
+    n_surrogates: int | None = Field(default=None, ge=1, le=MAX_SURROGATES)
     """For each subject. By default 3, or more in a small group, up to 199 for one subject."""
-    alpha: float = Field(0.05, gt=0, lt=1)
+    alpha: float = Field(default=0.05, gt=0, lt=1)
     """The family-wise error rate."""

@@ -8,8 +8,8 @@ import numpy as np
 
 from pipeline import storage
 from pipeline.alignment import Grid
+from pipeline.cells import channel_rows, window_samples
 from pipeline.epochs import Epochs, exclusion
-from pipeline.errors import InputError, suggest
 from pipeline.evidence.settings import Region
 
 
@@ -55,18 +55,9 @@ def open_space(
 
 def select_cells(grid: Grid, region: Region, key: str, subject: str) -> np.ndarray:
     """The (channel, time) mask of a region; `key` is its place in the config, for messages."""
-    known = [name.casefold() for name in grid.channels]
-    for name in region.channels:
-        if name.casefold() not in known:
-            raise InputError(f"{key}: subject {subject} has no {name!r}. {suggest(name, grid.channels)}")
-    start, end = region.window_s
-    during = (grid.time >= start - 1e-9) & (grid.time <= end + 1e-9)
-    if not during.any():
-        raise InputError(
-            f"{key}.window_s: no sample lies between {start:g} and {end:g} s. Epochs run from "
-            f"{grid.time[0]:.3f} to {grid.time[-1]:.3f} s; give the window in seconds."
-        )
-    return np.outer(np.isin(known, [name.casefold() for name in region.channels] or known), during)
+    chosen = np.zeros(len(grid.channels), bool)
+    chosen[channel_rows(grid.channels, region.channels or grid.channels, f"{key}, subject {subject}")] = True
+    return np.outer(chosen, window_samples(grid.time, region.window_s, f"{key}.window_s"))
 
 
 def _flatten(block: np.ndarray) -> np.ndarray:

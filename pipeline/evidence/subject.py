@@ -55,7 +55,7 @@ def fit_subject(
         return values.reshape(*values.shape[:-1], len(space.grid.channels), len(space.grid.time))
 
     n_trials = [len(level.covariates) for level in levels]
-    variables: dict[str, tuple[tuple[str, ...], np.ndarray]] = {
+    variables: dict[str, Any] = {
         "flat": (MAP[1:], by_level("flat_series").all(axis=0)),
         "variance_left": (MAP[:1], np.average([each.variance_left for each in designs], 0, n_trials)),
         "position": (("channel", "axis"), space.positions),

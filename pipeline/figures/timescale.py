@@ -9,8 +9,8 @@ import pandas as pd
 import xarray as xr
 from matplotlib.axes import Axes
 
-from pipeline.figures.erp_tests import describe_p
-from pipeline.figures.erp_waves import span_label
+from pipeline.figures.erp.tests import describe_p
+from pipeline.figures.erp.waves import span_label
 from pipeline.figures.plate import Drawing, Plate, Skipped
 from pipeline.figures.style import GREY, INK, READOUT_COLOURS, log_scale, new_figure, panel
 from pipeline.results import Results

@@ -10,14 +10,14 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from pipeline.figures import style
-from pipeline.figures.erp_waves import span_label
-from pipeline.figures.maps_grid import Grid
-from pipeline.figures.maps_space import Space, spaces
-from pipeline.figures.maps_words import count, listed
+from pipeline.figures.erp.waves import span_label
+from pipeline.figures.maps.grid import Grid
+from pipeline.figures.maps.space import Space, spaces
+from pipeline.figures.maps.words import count, listed
 from pipeline.figures.plate import Drawing, Plate, Skipped
 from pipeline.figures.scalp import Scalp
-from pipeline.figures.sources import computed
-from pipeline.figures.sources_brain import Glass, dipole_colours
+from pipeline.figures.sources.brain import Glass, dipole_colours
+from pipeline.figures.sources.topic import computed
 from pipeline.results import Results
 
 TITLE = "Simulated truth"

@@ -28,9 +28,9 @@ class Oddball(Section):
     """Rare deviants among standards."""
 
     paradigm: Literal["oddball"]
-    deviant_probability: float = Field(0.2, gt=0, le=0.5)
+    deviant_probability: float = Field(default=0.2, gt=0, le=0.5)
     """The overall share of deviants."""
-    min_standards: int = Field(0, ge=0)
+    min_standards: int = Field(default=0, ge=0)
     """The spacing rule: the fewest standards between two deviants."""
 
     @model_validator(mode="after")

@@ -100,7 +100,7 @@ class HiddenMarkov(SurpriseLearner):
     """Whether the learner sees catch stimuli, as further symbols, or skips them."""
     conventions: Literal["standard", "gijsen2021"] = "standard"
     """Smoothed and strictly causal, or the code of the paper's authors (two stimuli only)."""
-    n_states: int = Field(2, ge=2, le=6)
+    n_states: int = Field(default=2, ge=2, le=6)
     """Hidden states. More than two go through hmmlearn, which is far slower."""
     stay: Share = 0.99
     """The probability of staying in a state."""

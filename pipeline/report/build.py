@@ -12,10 +12,10 @@ from joblib import Parallel, delayed
 from tqdm import tqdm
 
 from pipeline import __version__
-from pipeline.figures import quality
-from pipeline.figures.maps_space import spaces
-from pipeline.figures.maps_words import count
+from pipeline.figures.maps.space import spaces
+from pipeline.figures.maps.words import count
 from pipeline.figures.plate import Plate
+from pipeline.figures.quality import topic as quality
 from pipeline.report.explorer import explorer_data
 from pipeline.report.page import Chapter, Table, write_page
 from pipeline.report.saving import SavedPlate, save_plate

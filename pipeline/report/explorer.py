@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pipeline.figures.maps_space import Space, Verdict, measure, title
+from pipeline.figures.maps.space import Space, Verdict, measure, title
 from pipeline.figures.scalp import OUTLINE, Scalp
 
 _STEPS = 65535

@@ -8,8 +8,14 @@ from collections.abc import Iterator
 from types import ModuleType
 
 from pipeline.errors import InputError, suggest
-from pipeline.figures import diagnostics, erp, maps, quality, sequences, sources, timescale, truth
+from pipeline.figures import timescale, truth
+from pipeline.figures.diagnostics import topic as diagnostics
+from pipeline.figures.erp import topic as erp
+from pipeline.figures.maps import topic as maps
 from pipeline.figures.plate import Drawing, Plate
+from pipeline.figures.quality import topic as quality
+from pipeline.figures.sequences import topic as sequences
+from pipeline.figures.sources import topic as sources
 from pipeline.figures.style import styled
 from pipeline.results import Results
 

@@ -10,15 +10,15 @@ class Simulate(Section):
     """A simulated roving study, written as BIDS recordings with `trial_type` low, high and catch. It has
     DC-TP1's CS in both S2 at 70-130 ms (half-life 95), and its BS in S1 at 150-200 ms (half-life 26)."""
 
-    n_subjects: int = Field(12, ge=1, le=MAX_SUBJECTS)
+    n_subjects: int = Field(default=12, ge=1, le=MAX_SUBJECTS)
     """Their ids are 01, 02, ..."""
-    n_runs: int = Field(2, ge=1, le=20)
+    n_runs: int = Field(default=2, ge=1, le=20)
     """For each subject."""
-    n_trials: int = Field(800, ge=20, le=10_000)
+    n_trials: int = Field(default=800, ge=20, le=10_000)
     """In each run, 0.75 s apart."""
-    rate_hz: int = Field(128, ge=100, le=2048)
+    rate_hz: int = Field(default=128, ge=100, le=2048)
     """The sampling rate."""
-    peak_correlation: float = Field(0.3, ge=0, le=0.9)
+    peak_correlation: float = Field(default=0.3, ge=0, le=0.9)
     """Between each planted regressor and the EEG at its best sensor and time; 0 plants nothing. The
     paper's effects are near 0.04."""
 

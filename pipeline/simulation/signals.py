@@ -1,4 +1,4 @@
-"""One simulated subject's EEG: dipolar responses, spatially correlated 1/f noise and blinks, in microvolts."""
+"""Simulated EEG: dipolar responses, spatially correlated 1/f noise and blinks, in microvolts."""
 
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ from scipy import fft
 import learners
 from pipeline.simulation.settings import Simulate
 from pipeline.simulation.truth import EFFECTS, GENERATORS, INTERVAL_S, STIMULUS_GAINS
-from pipeline.sources.head import electrode_info, fit_sphere, lead_field, mni_to_head
+from pipeline.sources.head import electrode_info, fit_sphere, lead_field, mni_to_head, standard_cap
 
 NOISE_UV, SENSOR_NOISE_UV, BLINK_UV = 6.0, 1.5, 150.0
 NOISE_DIPOLES = 400
@@ -22,10 +22,7 @@ class Head:
     """A 64-channel cap on a sphere."""
 
     def __init__(self) -> None:
-        self.channels = mne.channels.make_standard_montage("biosemi64").ch_names
-        montage = mne.channels.make_standard_montage("colin27_1005")
-        montage.apply_trans(mne.channels.compute_native_head_t(montage))
-        self.positions = np.array([montage.get_positions()["ch_pos"][name] for name in self.channels])
+        self.channels, self.positions = standard_cap()
         self._info = electrode_info(self.channels, self.positions)
         self._sphere = fit_sphere(self._info)
         self.noise_mixing = self._noise_mixing()

@@ -38,7 +38,7 @@ class Dipole(Section):
     """In MNI coordinates (with your own head model, those of its MRI). For a fit, the prior's centre."""
     window_s: Interval | None = None
     """Fit position and moment to the grand average's mean over this window."""
-    prior_sd_mm: float = Field(10, ge=0.5, le=30)
+    prior_sd_mm: float = Field(default=10, ge=0.5, le=30)
     """The standard deviation of the prior on a fitted position, along each axis."""
     moment: Vector | None = None
     """Take the dipole as given, pointing this way along the same axes. Only the direction matters."""
@@ -73,18 +73,18 @@ class Sources(Section):
     """The head model."""
     method: Literal["sLORETA", "dSPM", "eLORETA", "MNE"] = "sLORETA"
     """The distributed inverse."""
-    spacing_mm: float = Field(10, ge=4, le=30)
+    spacing_mm: float = Field(default=10, ge=4, le=30)
     """Between the points of its grid. A forward model has its own points."""
-    windows_s: list[Interval] = Field([], max_length=8)
+    windows_s: list[Interval] = Field(default=[], max_length=8)
     """The windows whose mean response it localises. By default, the response is cut into windows of about
     40 ms; all are tested, and those at the peaks of global field power are shown."""
     dipoles: dict[Name, Dipole] = {}
     """Dipoles by name. Single trials are projected onto them all together, and the models are compared there
     as at the sensors."""
-    mismatch_windows_s: list[Interval] = Field([], max_length=8)
+    mismatch_windows_s: list[Interval] = Field(default=[], max_length=8)
     """The windows in which each dipole's responses to deviants and standards are compared. By default,
     those of the distributed inverse."""
-    alpha: float = Field(0.05, ge=0.001, le=0.5)
+    alpha: float = Field(default=0.05, ge=0.001, le=0.5)
     """The family-wise error rate of the distributed maps together, and of the dipoles' tests together."""
 
     @property

@@ -17,7 +17,7 @@ class Window(Section):
     """A model with a grid of forgetting rates, such as `DC-TP1-CS`."""
     window_s: Interval
     """The times over which evidence is averaged."""
-    channels: Listed[str] = Field([])
+    channels: Listed[str] = Field(default=[])
     """The channels over which evidence is averaged. Give these or `dipole`."""
     dipole: str | None = None
     """The name of a dipole under `sources`."""

@@ -1,7 +1,7 @@
 """What the Snakefile asks of a study: its subjects, its results, and each job's settings and resources."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -62,10 +62,11 @@ class Plan:
         wanted = wildcards.space == "sources/" if "space" in wildcards.keys() else self.has_dipoles  # noqa: SIM118
         return {"dipoles": "sources/dipoles.nc"} if wanted else {}
 
-    def job(self, function: str, *names: str) -> dict[str, Callable[..., str]]:
+    def job(self, function: str, *names: str, without: Sequence[str] = ()) -> dict[str, Callable[..., str]]:
         """The `params` of a rule that calls a function under `pipeline` with the named settings.
 
-        Snakemake reruns the job when `depends_on` changes; it does not track `command`.
+        Snakemake reruns the job when `depends_on` changes; it does not track `command`. A change to one of
+        the keys `without`, which are in the first of those settings, reruns nothing.
         """
 
         def chosen(wildcards: Any) -> dict[str, Any]:
@@ -77,7 +78,10 @@ class Plan:
             files = {
                 str(path): self._fingerprint(path) for s in readers for path in orders.files_of(settings, s)
             }
-            return json.dumps([__version__, orders.narrow(settings, subject), dict(sorted(files.items()))])
+            plain = orders.narrow(settings, subject)
+            for key in without:
+                del plain[names[0]][key]
+            return json.dumps([__version__, plain, dict(sorted(files.items()))])
 
         def command(wildcards: Any, input: Any, output: Any) -> str:
             return orders.command(

@@ -10,6 +10,7 @@ import vb_glm
 def test_equals_weighted_least_squares(seed, n_groups, dtype):
     rng = np.random.default_rng(seed)
     groups, covariates = np.arange(80) % n_groups, rng.standard_normal((80, 3))
+    covariates = np.c_[covariates, groups == 0, (groups == 1) * np.arange(80)]
     data = (rng.standard_normal((80, 5)) * (1 + groups[:, None]) + covariates[:, :1] + 7).astype(dtype)
     result = vb_glm.standardised_residuals(data, covariates, groups)
     design = np.c_[np.ones(80), covariates]

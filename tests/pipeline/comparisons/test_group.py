@@ -28,7 +28,7 @@ def group(tmp_path):
         if excluded:
             return write_excluded(paths[-1], excluded)
         maps = (np.ones((len(grid.time), len(grid.channels), 3)) * np.transpose(values)).T
-        variables = {name: (MAP, maps) for name in ("log_bayes_factor", "weight", "explained")} | {
+        variables = dict.fromkeys(("log_bayes_factor", "weight", "explained"), (MAP, maps)) | {
             "flat": (MAP[1:], np.zeros(maps.shape[1:], bool)),
             "variance_left": ("model", np.ones(3)),
             "position": (("channel", "axis"), np.full((len(grid.channels), 3), np.nan)),

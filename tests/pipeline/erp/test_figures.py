@@ -8,8 +8,9 @@ from learners import oddball_sequence, roving_sequence
 from pipeline.config.study import Study
 from pipeline.erp.roles import assign_roles
 from pipeline.erp.settings import Erp
-from pipeline.figures import erp, sequences
+from pipeline.figures.erp import topic as erp
 from pipeline.figures.plate import Plate
+from pipeline.figures.sequences import topic as sequences
 from pipeline.figures.style import styled
 from pipeline.trials import Alphabet, trials_from_runs
 

@@ -76,7 +76,7 @@ def test_a_region_is_averaged_before_it_is_fitted(fitted):
 
 
 def test_effects_of_opposite_sign_add_up_when_fitted_separately(fitted):
-    first, second = (SURPRISE[RUN == run] - SURPRISE[RUN == run].mean() for run in (1, 2))
+    first, second = (SURPRISE[run == RUN] - SURPRISE[run == RUN].mean() for run in (1, 2))
     eeg = NOISE + np.r_[first / (first @ first), -second / (second @ second)][:, None, None] * 60
     pooled, separate = fitted(eeg), fitted(eeg, separately_by="run")
     assert pooled.log_bayes_factor.max() < 5 < 15 < separate.log_bayes_factor.min()

@@ -3,7 +3,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from pipeline.figures import quality, style
+from pipeline.figures import style
+from pipeline.figures.quality import topic as quality
 from pipeline.trials import read_trials
 
 

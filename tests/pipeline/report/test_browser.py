@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from pipeline.figures import maps
+from pipeline.figures.maps import topic as maps
 from pipeline.report import build, topics
 
 CHANNELS = [

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from pipeline.figures import diagnostics, maps
+from pipeline.figures.diagnostics import topic as diagnostics
+from pipeline.figures.maps import topic as maps
 
 EARLY, LATE = (0.07, 0.12), (0.2, 0.26)
 

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from pipeline.errors import InputError
-from pipeline.figures import diagnostics, maps
+from pipeline.figures.diagnostics import topic as diagnostics
+from pipeline.figures.maps import topic as maps
 from pipeline.figures.plate import Plate
 from pipeline.figures.scalp import Scalp
 from pipeline.figures.style import styled

@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 
-from pipeline.figures import sources, truth
-from pipeline.figures.maps_space import spaces
-from pipeline.figures.sources_brain import shown_peaks
+from pipeline.figures import truth
+from pipeline.figures.maps.space import spaces
+from pipeline.figures.sources import topic as sources
+from pipeline.figures.sources.brain import shown_peaks
 
 
 @pytest.fixture

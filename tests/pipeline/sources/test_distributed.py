@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from pipeline import storage
-from pipeline.figures.sources_brain import draw_distributed, shown_peaks
+from pipeline.figures.sources.brain import draw_distributed, shown_peaks
 from pipeline.sources.conductors import Bem
 from pipeline.sources.distributed import localise
 from pipeline.sources.settings import Sources

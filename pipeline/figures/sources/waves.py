@@ -8,8 +8,8 @@ from matplotlib.patches import Patch
 
 from pipeline.erp.estimate import mean_of
 from pipeline.figures import style
-from pipeline.figures.maps_grid import Grid
-from pipeline.figures.maps_space import Space, measure
+from pipeline.figures.maps.grid import Grid
+from pipeline.figures.maps.space import Space, measure
 from pipeline.figures.plate import Drawing
 
 _COLOURS = {"all": style.INK, "standard": style.PALETTE[0], "deviant": style.PALETTE[1]}

@@ -5,12 +5,12 @@ from functools import partial
 
 import pandas as pd
 
-from pipeline.figures.maps_comparisons import draw_comparison, draw_overview, draw_regions
-from pipeline.figures.maps_findings import effects_table, findings, notices
-from pipeline.figures.maps_methods import methods, references
-from pipeline.figures.maps_readouts import draw_readouts
-from pipeline.figures.maps_space import STEPS, Space, Verdict, measure, spaces, title
-from pipeline.figures.maps_windows import cluster_size
+from pipeline.figures.maps.comparisons import draw_comparison, draw_overview, draw_regions
+from pipeline.figures.maps.findings import effects_table, findings, notices
+from pipeline.figures.maps.methods import methods, references
+from pipeline.figures.maps.readouts import draw_readouts
+from pipeline.figures.maps.space import STEPS, Space, Verdict, measure, spaces, title
+from pipeline.figures.maps.windows import cluster_size
 from pipeline.figures.plate import Plate, Skipped
 from pipeline.figures.scalp import Scalp
 from pipeline.report.settings import Report

@@ -10,8 +10,8 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from pipeline.figures import style
-from pipeline.figures.maps_space import Peak, Space, Verdict, measure
-from pipeline.figures.maps_windows import Window, supporting_model, windows
+from pipeline.figures.maps.space import Peak, Space, Verdict, measure
+from pipeline.figures.maps.windows import Window, supporting_model, windows
 from pipeline.figures.plate import Drawing
 from pipeline.figures.scalp import DENSE_CAP, Scalp
 from pipeline.report.settings import Report

@@ -8,11 +8,11 @@ import pandas as pd
 
 from pipeline.erp.estimate import mean_of
 from pipeline.erp.roles import place_in_train
-from pipeline.figures.erp_waves import length_ticks
+from pipeline.figures.erp.waves import length_ticks
 from pipeline.figures.plate import Drawing, Plate, Skipped
-from pipeline.figures.sequences_hmm import draw_hidden_states
-from pipeline.figures.sequences_learners import EXAMPLE_HALF_LIFE, draw_predictions, draw_regressors
-from pipeline.figures.sequences_runs import regime_of
+from pipeline.figures.sequences.hmm import draw_hidden_states
+from pipeline.figures.sequences.learners import EXAMPLE_HALF_LIFE, draw_predictions, draw_regressors
+from pipeline.figures.sequences.runs import regime_of
 from pipeline.figures.style import COLUMN_WIDTH, colours, new_figure
 from pipeline.regressors.settings import HiddenMarkov
 from pipeline.results import Results

@@ -5,7 +5,7 @@ import pandas as pd
 import xarray as xr
 from matplotlib.axes import Axes
 
-from pipeline.figures.erp_waves import ROLE_COLOURS, length_ticks, span_label, time_axis
+from pipeline.figures.erp.waves import ROLE_COLOURS, length_ticks, span_label, time_axis
 from pipeline.figures.plate import Drawing
 from pipeline.figures.scalp import Scalp
 from pipeline.figures.style import INK, PALETTE, SEQUENTIAL, new_figure, panel

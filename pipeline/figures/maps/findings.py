@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from pipeline.figures.maps_space import STEPS, Effect, Space, Verdict, above_threshold, measure, spaces
-from pipeline.figures.maps_words import (
+from pipeline.figures.maps.space import STEPS, Effect, Space, Verdict, above_threshold, measure, spaces
+from pipeline.figures.maps.words import (
     certainty,
     count,
     explained,

@@ -1,6 +1,7 @@
 """Drawings of the ungated evidence, the sequence test and the variance left in the regressors."""
 
 from itertools import chain, cycle, zip_longest
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,8 +10,8 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, NullLocator
 
 from pipeline.figures import style
-from pipeline.figures.maps_grid import Grid, legend_below, tidy
-from pipeline.figures.maps_space import Space, Verdict
+from pipeline.figures.maps.grid import Grid, legend_below, tidy
+from pipeline.figures.maps.space import Space, Verdict
 from pipeline.figures.plate import Drawing
 from pipeline.figures.scalp import DENSE_CAP, Scalp
 
@@ -55,7 +56,7 @@ def draw_strongest(space: Space) -> Drawing:
         name: summary[name].values[models, :, times] for name in ("log_bayes_factor", "weight", "agreeing")
     }
     top, widest = max(maps["log_bayes_factor"].max(), 1), np.abs(maps["weight"]).max() or 1
-    scales = {
+    scales: dict[str, tuple[str, Any, Any]] = {
         "log_bayes_factor": ("Log Bayes factor", (0, top), style.SEQUENTIAL),
         "weight": ("Mean weight (z-scored)", (-widest, widest), style.DIVERGING),
         "agreeing": ("Subjects with that sign", (0, space.n_subjects), style.PROBABILITY),

@@ -10,8 +10,8 @@ from matplotlib.colors import to_rgba_array
 from matplotlib.patches import Patch
 
 from pipeline.figures import style
-from pipeline.figures.maps_grid import Grid, legend_below, tidy
-from pipeline.figures.maps_space import Space, above_threshold, measure, title
+from pipeline.figures.maps.grid import Grid, legend_below, tidy
+from pipeline.figures.maps.space import Space, above_threshold, measure, title
 from pipeline.figures.plate import Drawing
 
 _PALE = 0.3
@@ -86,7 +86,8 @@ def draw_regions(space: Space) -> Drawing:
             text = f"{value:.3f}"
             axes.text(option, region, text, ha="center", va="center", size=6, bbox=box)
         axes.set_xticks(range(len(options)), map(space.label, options), rotation=30, ha="right")
-        axes.set_yticks(*((rows, space.channels) if index % 4 == 0 else ([], [])))
+        labelled = index % 4 == 0
+        axes.set_yticks(rows if labelled else [], space.channels if labelled else [])
         axes.set(title=title(name), xlabel=_rule(found))
         axes.spines[:].set_visible(False)
         table = tidy({"probability": probability, "reported": reported}, ["option", "channel"])

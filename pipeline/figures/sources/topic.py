@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from pipeline.figures.erp_tests import describe_p
-from pipeline.figures.erp_waves import span_label
-from pipeline.figures.maps_space import Space, measure, spaces
-from pipeline.figures.maps_words import count, listed, signed
+from pipeline.figures.erp.tests import describe_p
+from pipeline.figures.erp.waves import span_label
+from pipeline.figures.maps.space import Space, measure, spaces
+from pipeline.figures.maps.words import count, listed, signed
 from pipeline.figures.plate import Plate, Skipped
-from pipeline.figures.sources_brain import coordinates, draw_dipoles, draw_distributed, shown_peaks
-from pipeline.figures.sources_waves import draw_readouts, draw_waveforms
+from pipeline.figures.sources.brain import coordinates, draw_dipoles, draw_distributed, shown_peaks
+from pipeline.figures.sources.waves import draw_readouts, draw_waveforms
 from pipeline.results import Results
 
 TITLE = "Sources"

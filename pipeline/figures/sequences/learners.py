@@ -7,9 +7,9 @@ import pandas as pd
 
 from pipeline.erp.estimate import mean_of
 from pipeline.erp.roles import assign_roles
-from pipeline.figures.erp_waves import ROLE_COLOURS, length_ticks
+from pipeline.figures.erp.waves import ROLE_COLOURS, length_ticks
 from pipeline.figures.plate import Drawing
-from pipeline.figures.sequences_runs import example_runs, shade_regimes, shaded_regimes
+from pipeline.figures.sequences.runs import example_runs, shade_regimes, shaded_regimes
 from pipeline.figures.style import INK, PAGE_WIDTH, colours, new_figure
 from pipeline.regressors.compute import compute_regressors
 from pipeline.regressors.learner import Learner, Model

@@ -102,7 +102,7 @@ class Space:
             cells = np.broadcast_to(self.ms >= min(0, self.ms[-1]), self.evidence.shape[1:])
         models, (channels, times) = self.models(verdict), np.nonzero(cells)
         evidence = self.evidence[models[:, None], channels, times]
-        model, cell = np.unravel_index(evidence.argmax(), evidence.shape)
+        model, cell = divmod(int(evidence.argmax()), evidence.shape[1])
         return Peak(models[model], channels[cell], times[cell])
 
     def model_name(self, peak: Peak) -> str:

@@ -14,7 +14,7 @@ from matplotlib.patches import Polygon
 from scipy.spatial import ConvexHull, KDTree
 
 from pipeline.figures import style
-from pipeline.figures.erp_waves import span_label
+from pipeline.figures.erp.waves import span_label
 from pipeline.figures.plate import Drawing
 
 FLOOR = 0.5

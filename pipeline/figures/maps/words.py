@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pipeline.figures.maps_space import STEPS, Effect, Peak, Space, Verdict, measure
+from pipeline.figures.maps.space import STEPS, Effect, Peak, Space, Verdict, measure
 
 _MOST_STRETCHES = 3
 READOUTS = {

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from pipeline.figures.maps_space import Peak, Space, Verdict, path_statistic
+from pipeline.figures.maps.space import Peak, Space, Verdict, path_statistic
 from pipeline.figures.scalp import Scalp
 from pipeline.report.settings import Report
 

@@ -7,8 +7,8 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from pipeline.figures.diagnostics_evidence import draw_evidence, draw_strongest, draw_test, draw_variance_left
-from pipeline.figures.maps_space import Space, spaces
+from pipeline.figures.diagnostics.evidence import draw_evidence, draw_strongest, draw_test, draw_variance_left
+from pipeline.figures.maps.space import Space, spaces
 from pipeline.figures.plate import Plate, Skipped
 from pipeline.results import Results
 

@@ -1,5 +1,7 @@
 """The figure on a subject's quality page. Its axes are placed by hand, since every subject has one."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -40,7 +42,7 @@ def _amplitudes(axes: Axes, quality: xr.Dataset, trials: Trials) -> pd.DataFrame
     top = min(1.1 * spans[known].max(), 6 * np.median(spans[known])) if known.any() else 1.0
     over = reason == "amplitude"
     other = ~trials.kept & ~known & ~trials.is_catch
-    dots = {"ms": 1.6, "mew": 0, "ls": "", "clip_on": False}
+    dots: dict[str, Any] = {"ms": 1.6, "mew": 0, "ls": "", "clip_on": False}
     for chosen, colour in ((known & ~over, style.GREY), (over, _DROPPED)):
         axes.plot(number[chosen], np.minimum(spans[chosen], top), marker="o", color=colour, **dots)
     axes.plot(number[other], np.full(other.sum(), 0.03 * top), "|", color=style.INK, mew=0.5)

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from pipeline.erp.estimate import mean_of
 from pipeline.figures.plate import Drawing
-from pipeline.figures.sequences_runs import example_runs, regime_of, shade_regimes, shaded_regimes
+from pipeline.figures.sequences.runs import example_runs, regime_of, shade_regimes, shaded_regimes
 from pipeline.figures.style import PALETTE, new_figure
 from pipeline.regressors.settings import HiddenMarkov
 from pipeline.results import Results

@@ -1,0 +1,1 @@
+"""The evidence before any threshold, and what may limit it."""

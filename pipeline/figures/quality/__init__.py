@@ -1,0 +1,1 @@
+"""Each subject's quality page, and the methods of preprocessing."""

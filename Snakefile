@@ -25,13 +25,6 @@ rule job:
     conda: bundled.ENVIRONMENT
     shell: "{params.command} {threads} {log:q}"
 
-use rule job as settings with:
-    output: record="settings.json"
-    params: **plan.job("workflow.record:record_settings", "study")
-    log: "logs/settings.log"
-    threads: 1
-    resources: **plan.resources(base_mb=300)
-
 use rule job as simulate with:
     output: folder=directory("simulated")
     params: **plan.job("simulation.study:simulate_study", "simulate", "seed")
@@ -129,6 +122,6 @@ else:
     use rule job as report with:
         input: plan.results
         output: figures=directory("figures"), report="report.html"
-        params: **plan.job("report.build:build_report")
+        params: **plan.job("report.build:build_report", "study")
         log: "logs/report.log"
         resources: **plan.resources(base_mb=700 * plan.group_threads + 700, mb_per_mb=4, minutes_per_gb=200)

@@ -97,7 +97,7 @@ def measure() -> Iterator[Row]:
             store_epochs(Path(scratch), *shape)
             size = "{} subjects x {} x {} trials x {} channels".format(*shape)
             for name, settings in {"the paper's settings": PAPER, "defaults": {}}.items():
-                rules = ["evidence", "responses", "settings"]
+                rules = ["evidence", "responses"]
                 seconds, memory = run(Path(scratch), STUDY | settings, "--forcerun", *rules)
                 yield Row(f"{size}, {name}", seconds, note=memory)
             yield Row(f"{size}, unchanged rerun", run(Path(scratch), STUDY)[0])

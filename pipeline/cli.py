@@ -43,6 +43,8 @@ def _run(config: Path, extra: list[str]) -> None:
 
     from pipeline.config.loading import read_config
 
+    if extra and not config.exists():
+        raise InputError(f"There is no config {config}. Name it straight after `run`, before any flag.")
     read_config(config)  # Snakemake would refuse broken YAML without saying where
     if config.absolute().parent == CONFIGS:
         print(f"Using {config}", file=sys.stderr)

@@ -11,9 +11,10 @@ from vb_glm._clear import BLOCK_VALUES, clear, covariate_basis
 def standardised_residuals(data: ArrayLike, covariates: ArrayLike | None, groups: ArrayLike) -> np.ndarray:
     """(y - C b) / s for each series y of `data` (n_trials, n_series), with C the constant and `covariates`.
 
-    s is the SD of the ordinary residuals within each trial's group, and b minimises the sum of squares of
-    the result. Scaling ordinary residuals instead would pass the noisy groups' errors in b on to the quiet
-    ones. float32 stays float32, and a series of which only rounding error is left comes back as zeros.
+    s is the SD of the ordinary residuals within each trial's group, on that group's degrees of freedom, and b
+    minimises the sum of squares of the result. Scaling ordinary residuals instead would pass the noisy
+    groups' errors in b on to the quiet ones. float32 stays float32, and a series of which only rounding
+    error is left comes back as zeros.
     """
     y = as_matrix(data, "data", ("trial", "series"))
     if np.shape(groups) != (len(y),):
@@ -24,6 +25,7 @@ def standardised_residuals(data: ArrayLike, covariates: ArrayLike | None, groups
     members = [np.flatnonzero(group == index) for index in range(group.max(initial=0) + 1)]
     basis = covariate_basis(covariates, len(y))
     grams = np.array([basis[rows].T @ basis[rows] for rows in members])
+    freedom = np.maximum(np.bincount(group) - np.trace(grams, axis1=1, axis2=2), 1e-3)
     # Weights change nothing along directions that lie within single groups, so solve for the rest only.
     within, directions = np.linalg.eigh((grams @ grams).sum(axis=0))
     shared = directions[:, within < 1 - 1e-9]
@@ -34,7 +36,7 @@ def standardised_residuals(data: ArrayLike, covariates: ArrayLike | None, groups
         require_finite(y[:, block], "data", ("trial", "series"), block.start)
         residual = clear(y[:, block], basis)[0]
         parts = [residual[rows] for rows in members]
-        variance = np.array([np.einsum("tk,tk->k", part, part) / len(part) for part in parts])
+        variance = np.array([np.einsum("tk,tk->k", part, part) for part in parts]) / freedom[:, None]
         # The covariates can fit a very rare group exactly; its rounding errors must not be scaled up.
         largest = variance.max(axis=0)
         weight = 1 / np.where(variance > 1e-6 * largest, variance, np.where(largest > 0, largest, 1))

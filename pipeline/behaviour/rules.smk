@@ -23,7 +23,6 @@ use rule job as behaviour_recovery with:
 
 use rule job as report with:
     input:
-        "settings.json",
         rules.behaviour_trials.output,
         rules.behaviour_fits.output,
         rules.behaviour_recovery.output if plan.study.behaviour.n_recovered else [],

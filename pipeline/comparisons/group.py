@@ -45,10 +45,12 @@ def compare_group(
     untested = [name for name, learner in learners.items() if name not in passes and not learner.is_rival]
 
     def gate(names: Collection[str]) -> np.ndarray | bool:
+        if own := [passes[name] for name in names if name in passes]:
+            return np.any(own, axis=0)
         if not passes or any(name in untested for name in names):
             return True
         # Rivals are not tested themselves: they pass where the EEG follows the sequence for any learner.
-        return np.any([passes[name] for name in passes if name in names] or list(passes.values()), axis=0)
+        return np.any(list(passes.values()), axis=0)
 
     log_evidence = group.log_evidence(list(group.paths))
     summary = group.summarise(log_evidence)
@@ -67,6 +69,7 @@ def _test_sequences(
 ) -> dict[str, np.ndarray]:
     """Store the test, and give the cells that pass for each learner."""
     by_unit: dict[int, np.ndarray] = {}
+    too_short = []
     for own in [own for own in paths if subject_of(own) in group.paths]:
         with storage.open_file(own) as file:
             unit, method, families = (
@@ -74,7 +77,16 @@ def _test_sequences(
                 file.attrs["method"],
                 storage.read_labels(file, "family"),
             )
+            if not file["log_bayes_factor"][0].any():
+                too_short.append(subject_of(own))
             by_unit[unit] = by_unit.get(unit, 0) + group.aligned(subject_of(own), file["log_bayes_factor"][:])
+    if len(too_short) == len(group.paths):
+        raise InputError(
+            "No subject has enough trials for the sequence test, which needs about 20 for each stimulus in "
+            "each level of fit.separately_by. Pool the levels, or set sequence_test.enabled to false."
+        )
+    if too_short:
+        method += f"; subjects {', '.join(too_short)} had too few trials to take part"
     scores = np.stack([by_unit.pop(unit) for unit in list(by_unit)])
     result = sequence_test(scores.reshape(*scores.shape[:3], -1), seed=seed, alpha=alpha)
     storage.write(

@@ -81,7 +81,9 @@ class _Walk:
 
     def _classes(self, gate: Gate) -> Step:
         families = {name: self._by("learner")[name] for name in [NULL.name, *self.taking_part]}
-        step = start_step(self.evidence, list(families), "exceedance", self.settings.thresholds.learner_class)
+        step = start_step(
+            len(self.evidence), list(families), "exceedance", self.settings.thresholds.learner_class
+        )
         step.compare(self.evidence, families, seed=self.seed)
         allowed = np.any([step.won_by(name) & gate([name]) for name in self.taking_part], axis=0)
         step.values["shown"] = step.decided & allowed
@@ -97,7 +99,7 @@ class _Walk:
     ) -> Step:
         """Compare, within each branch, the families that `split` makes of its models."""
         options = dict.fromkeys(name for branch in branches for name in split(branch.members))
-        step = start_step(self.evidence, list(options) or [""], measure, threshold)
+        step = start_step(len(self.evidence), list(options) or [""], measure, threshold)
         step.values["learner"] = np.empty(len(self.evidence), object)
         step.values["contested"] = np.zeros(len(self.evidence), bool)
         for cells, members in branches:

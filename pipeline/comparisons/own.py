@@ -6,7 +6,7 @@ import bms
 from pipeline.comparisons.gather import Group
 from pipeline.comparisons.hierarchy import Gate
 from pipeline.comparisons.settings import Comparison
-from pipeline.comparisons.step import Step, flatten, start_step
+from pipeline.comparisons.step import CELL_FIELDS, OPTION_FIELDS, Step, flatten, start_step
 from pipeline.errors import InputError, suggest
 from pipeline.regressors.learner import NULL
 
@@ -28,11 +28,12 @@ def run_comparison(
         result = bms.compare_conditions(
             np.stack([e[..., members] for e in by_level], 1), families=labels, seed=seed
         )
-        step = start_step(by_level[0], SAME_OR_NOT, settings.measure, settings.threshold)
-        step.values = {field: getattr(result, field) for field in step.values}
+        step = start_step(len(evidence), SAME_OR_NOT, settings.measure, settings.threshold)
+        step.values |= {field: getattr(result, field) for field in OPTION_FIELDS + CELL_FIELDS}
+        step.mind_ceiling(slice(None), len(subjects), len(SAME_OR_NOT))
         step.kind = "levels"
     else:
-        step = start_step(by_level[0], list(options), settings.measure, settings.threshold)
+        step = start_step(len(evidence), list(options), settings.measure, settings.threshold)
         step.compare(by_level[0], options, seed=seed)
     allowed = np.zeros(len(evidence), bool)
     for option in step.options:

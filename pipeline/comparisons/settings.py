@@ -3,7 +3,7 @@
 from fnmatch import fnmatchcase
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from pipeline.config.section import Listed, Section
 from pipeline.errors import suggest
@@ -11,6 +11,8 @@ from pipeline.regressors.learner import NULL, Model
 
 Probability = Annotated[float, Field(ge=0, lt=1)]
 Measure = Literal["exceedance", "protected_exceedance", "expected_frequency"]
+Patterns = Listed[Annotated[str, BeforeValidator(lambda name: NULL.name if name is None else name)]]
+"""YAML reads a bare `null` as no value."""
 Method = Literal["posterior", "variational"]
 
 
@@ -54,11 +56,11 @@ class Hierarchy(Section):
 class Comparison(Section):
     """A comparison of your own, beside the hierarchy. Give `families` or `by`."""
 
-    families: dict[str, Listed[str]] = {}
+    families: dict[str, Patterns] = {}
     """For each option, its models: `DC-TP1-CS`, all of `DC-TP1` or `DC`, a pattern like `*-CS`, or `null`."""
     by: Literal["learner", "statistic", "readout", "model"] | None = None
     """Make one option of each learner, statistic, readout or model."""
-    models: Listed[str] = ["*"]
+    models: Patterns = ["*"]
     """With `by`: the models that take part. The null does only if named."""
     measure: Measure = "exceedance"
     """The quantity that picks the winner."""
@@ -74,6 +76,8 @@ class Comparison(Section):
     def _one_question(self) -> Self:
         if bool(self.families) == bool(self.by):
             raise ValueError("give either 'families' or 'by'")
+        if self.families and self.models != ["*"]:
+            raise ValueError("'models' goes with 'by'; 'families' name their own")
         if len(self.groups) == 1:
             raise ValueError("groups: give at least two")
         if self.groups and len(self.levels) > 1:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cache
 
 import numpy as np
 from tqdm import tqdm
@@ -19,15 +20,27 @@ class Step:
     """A comparison's results. Arrays are (n_cells, n_options) or (n_cells,)."""
 
     options: list[str]
-    measure: str
-    """The name of the value that decides."""
+    asked: str
+    """The name of the value that decides, unless the group is too small for it."""
     threshold: float
     values: dict[str, np.ndarray] = field(default_factory=dict)
     kind: str = "models"
 
     @property
     def probability(self) -> np.ndarray:
-        return self.values[self.measure]
+        if (small := self.values.get("these_subjects_only")) is None or not small.any():
+            return self.values[self.asked]
+        return np.where(small[:, None], self.values["fixed_effects"], self.values[self.asked])
+
+    @property
+    def measure(self) -> str:
+        """What labels the whole step: fixed effects, if they decide any cell that matters."""
+        small, shown = self.values.get("these_subjects_only"), self.values["shown"]
+        return (
+            "fixed_effects"
+            if small is not None and small[shown if shown.any() else ...].any()
+            else self.asked
+        )
 
     @property
     def winner(self) -> np.ndarray:
@@ -57,6 +70,7 @@ class Step:
             for name in OPTION_FIELDS:
                 self.values[name][cells, columns[0]] = 1
             return
+        self.mind_ceiling(cells, evidence.shape[1], len(families))
         members, labels = flatten(families)
         singly = len(members) == len(families)
         for start in tqdm(range(0, len(cells), CELLS_AT_ONCE), " / ".join(families), delay=5, mininterval=5):
@@ -72,20 +86,26 @@ class Step:
             for name in CELL_FIELDS:
                 self.values[name][some] = getattr(result, name)
 
+    def mind_ceiling(self, cells: np.ndarray | slice, n_subjects: int, n_options: int) -> None:
+        """Let fixed effects decide if even unanimous subjects could not pass the threshold."""
+        self.values["these_subjects_only"][cells] = (
+            _ceiling(self.asked, n_subjects, n_options) <= self.threshold
+        )
 
-def start_step(evidence: np.ndarray, options: list[str], measure: str, threshold: float) -> Step:
-    """An empty step for (n_cells, n_subjects, n_models) evidence.
 
-    In a group so small that even unanimous subjects could not pass the threshold, fixed effects decide.
-    """
-    n_cells, n_subjects, _ = evidence.shape
-    if measure == "expected_frequency":
-        ceiling = (n_subjects + 1) / (n_subjects + len(options))
-    else:
-        ceiling = bms.exceedance_ceiling(n_subjects, len(options)) if len(options) > 1 else 1
+@cache
+def _ceiling(measure: str, n_subjects: int, n_options: int) -> float:
+    if measure == "exceedance":
+        return bms.exceedance_ceiling(n_subjects, n_options)
+    unanimous = np.tile(100.0 * np.eye(n_options)[0], (n_subjects, 1))
+    return float(getattr(bms.compare(unanimous), measure)[0])
+
+
+def start_step(n_cells: int, options: list[str], measure: str, threshold: float) -> Step:
+    """A step whose cells are still to be filled."""
     values: dict[str, np.ndarray] = {name: np.zeros((n_cells, len(options))) for name in OPTION_FIELDS}
     values |= {name: np.zeros(n_cells) for name in CELL_FIELDS}
-    return Step(options, measure if ceiling > threshold else "fixed_effects", threshold, values)
+    return Step(options, measure, threshold, values | {"these_subjects_only": np.zeros(n_cells, bool)})
 
 
 def flatten(families: Mapping[str, list[int]]) -> tuple[list[int], list[str]]:

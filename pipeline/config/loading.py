@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +30,20 @@ class _TextLoader(yaml.BaseLoader):
             seen.add(key.value)
             if isinstance(value, yaml.ScalarNode) and not value.style and value.value in ("", "~", "null"):
                 mapping[key.value] = None
-        return {**mapping.pop("<<", {}), **mapping}
+        merged = mapping.pop("<<", [])
+        for inherited in merged if isinstance(merged, list) else [merged]:
+            if not isinstance(inherited, dict):
+                raise yaml.MarkedYAMLError(None, None, "'<<' must name `key: value` lines", node.start_mark)
+            mapping = {**inherited, **mapping}
+        return mapping
+
+    def construct_sequence(self, node: yaml.SequenceNode, deep: bool = False) -> list[Any]:
+        for first, second in pairwise(node.value):
+            touching = second.start_mark.index == first.end_mark.index + 1
+            if touching and first.value == "0" and re.fullmatch(r"0\d+", str(second.value)):
+                problem = f"0,{second.value} would be two values; write decimals with a point"
+                raise yaml.MarkedYAMLError(None, None, problem, first.start_mark)
+        return super().construct_sequence(node, deep)
 
 
 def load_study(paths: Sequence[Path], overrides: Mapping[str, Any] | None = None) -> Study:

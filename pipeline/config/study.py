@@ -73,6 +73,10 @@ class Study(Section):
             raise ValueError("this config has no `events`, and so no stimuli")
         return self.events.alphabet
 
+    def as_recorded(self) -> dict[str, Any]:
+        """As `settings.json` holds it: without what cannot change the results beside it."""
+        return self.model_dump(mode="json", exclude={"output", "recovery"})
+
     @model_validator(mode="before")
     @classmethod
     def _without_empty_sections(cls, given: Any) -> Any:

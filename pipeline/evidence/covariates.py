@@ -13,7 +13,8 @@ DRIFT_DECAYS = (2, 8, 32, 128)
 def covariate_matrix(names: Iterable[str], trials: Trials) -> np.ndarray:
     """The named covariates over the kept trials, (n_kept, n_columns); it need not have full rank."""
     blocks = [
-        BUILT_IN[name](trials) if name in BUILT_IN else _column(name, trials) for name in dict.fromkeys(names)
+        BUILT_IN[name.lower()](trials) if name.lower() in BUILT_IN else _column(name, trials)
+        for name in dict.fromkeys(names)
     ]
     return np.hstack([np.empty((len(trials), 0)), *blocks])[trials.kept]
 

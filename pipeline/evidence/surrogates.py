@@ -13,6 +13,7 @@ from pipeline import storage
 from pipeline.epochs import exclusion
 from pipeline.errors import InputError
 from pipeline.evidence.chains import best_order, share_a_chain
+from pipeline.evidence.copies import find_copies
 from pipeline.evidence.settings import FromData, SequenceTest
 from pipeline.regressors.paradigms import Oddball, Roving
 from pipeline.trials import Alphabet, Trials, read_trials
@@ -30,14 +31,15 @@ class Surrogates(NamedTuple):
     symbols: list[np.ndarray]
     """(n_surrogates, n_trials), with the catches where they were."""
     units: list[int]
-    """Subjects who were given the same sequence share a unit, and its surrogates."""
+    """Subjects who were given the same list of stimuli share its surrogates, and a unit."""
     method: str
 
 
 def make_surrogates(tables: Sequence[Trials], settings: SequenceTest, seed: int) -> Surrogates:
     """Surrogates for a group of subjects."""
-    keys = [_key(table.runs()) for table in tables]
-    distinct = {key: table.runs() for key, table in zip(keys, tables, strict=True)}
+    copies = find_copies([table.runs() for table in tables])
+    members = [np.flatnonzero(copies.list_units == unit) for unit in range(copies.units.max() + 1)]
+    distinct = [[copies.lists[index] for index in own] for own in members]
     count = settings.n_surrogates or max(
         3, _needed(ARRANGEMENTS, len(tables)), _needed(SHARED_ARRANGEMENTS, len(distinct))
     )
@@ -47,19 +49,43 @@ def make_surrogates(tables: Sequence[Trials], settings: SequenceTest, seed: int)
             f"can reach {settings.alpha}. "
             f"Set n_surrogates to at least {_needed(1 / settings.alpha, len(distinct))}."
         )
-    source = _Source(list(distinct.values()), len(tables[0].alphabet.stimuli), settings.surrogates, count)
-    drawn = {
-        key: source.draw(runs, np.random.default_rng([seed, zlib.crc32(key)]))
-        for key, runs in distinct.items()
-    }
+    source = _Source(distinct, len(tables[0].alphabet.stimuli), settings.surrogates, count)
+    drawn: dict[int, np.ndarray] = {}
+    for own, runs in zip(members, distinct, strict=True):
+        rng = np.random.default_rng([seed, zlib.crc32(np.concatenate(runs).astype(np.uint8).tobytes())])
+        drawn.update(zip(own.tolist(), source.draw(runs, rng), strict=True))
+    if not isinstance(settings.surrogates, FromData):
+        _check_paradigm(
+            copies.lists, [run for each in drawn.values() for run in each], settings.surrogates.paradigm
+        )
     symbols = [np.tile(table.symbol.astype(np.int16), (count, 1)) for table in tables]
-    for filled, table, key in zip(symbols, tables, keys, strict=True):
-        filled[:, ~table.is_catch] = drawn[key]
-    return Surrogates(symbols, [list(distinct).index(key) for key in keys], source.method)
+    for filled, table, places in zip(symbols, tables, copies.places, strict=True):
+        filled[:, ~table.is_catch] = np.hstack(
+            [
+                drawn[which].take(start + np.arange(len(run)), axis=1, mode="wrap")
+                for run, (which, start) in zip(table.runs(), places, strict=True)
+            ]
+        )
+    return Surrogates(symbols, copies.units.tolist(), source.method)
 
 
-def _key(runs: Runs) -> bytes:
-    return b"\xff\xff".join(run.astype(np.int16).tobytes() for run in runs)
+def _check_paradigm(real: Runs, drawn: Runs, name: str) -> None:
+    """Surrogates of another process would lose to the real sequence, or beat it, for that reason alone."""
+
+    def rates(runs: Runs) -> np.ndarray:
+        return np.array(
+            [[min(r.mean(), 1 - r.mean()), np.diff(r).astype(bool).mean()] for r in runs if len(r) > 1]
+        )
+
+    ours, theirs = rates(real), rates(drawn)
+    error = theirs.std(axis=0, ddof=1) * np.sqrt(1 / len(ours) + 1 / len(theirs))
+    if (np.abs(ours.mean(axis=0) - theirs.mean(axis=0)) > np.maximum(6 * error, 0.02)).any():
+        (rare, change), (drawn_rare, drawn_change) = ours.mean(axis=0), theirs.mean(axis=0)
+        raise InputError(
+            f"sequence_test.surrogates: in these recordings the rarer stimulus makes up {rare:.0%} of a run "
+            f"and the stimulus changes on {change:.0%} of trials, but the {name} paradigm as set gives "
+            f"{drawn_rare:.0%} and {drawn_change:.0%}. Correct its options, or use surrogates: auto."
+        )
 
 
 def _needed(arrangements: float, n_units: int) -> int:
@@ -71,7 +97,7 @@ class _Source:
 
     def __init__(self, study: list[Runs], n_symbols: int, choice: FromData | Roving | Oddball, count: int):
         self.n_symbols, self.choice, self.count = n_symbols, choice, count
-        self.pool: dict[bytes, np.ndarray] = {}
+        self.pool: Runs = []
         if not isinstance(choice, FromData):
             if n_symbols != 2:
                 raise InputError(
@@ -80,7 +106,7 @@ class _Source:
                 )
             self.method = f"drawn from the {choice.paradigm} paradigm"
             return
-        pool = {_key([run]): run for runs in study for run in runs if len(run)}
+        pool = [run for runs in study for run in runs if len(run)]
         # A subject's own runs are no surrogates, and each surrogate needs runs of its own.
         enough = all(len(pool) >= (count + 1) * len(runs) for runs in study)
         if choice.paradigm == "others" and not enough:
@@ -89,19 +115,19 @@ class _Source:
                 f"{count} surrogates for each subject. Name a paradigm, or use surrogates: markov."
             )
         if choice.paradigm == "others" or (
-            choice.paradigm == "auto" and enough and share_a_chain(list(pool.values()), n_symbols)
+            choice.paradigm == "auto" and enough and share_a_chain(pool, n_symbols)
         ):
             self.pool, self.method = pool, "borrowed from other subjects' runs"
         else:
             self.method = "drawn from Markov chains fitted to each subject's sequence"
 
-    def draw(self, runs: Runs, rng: np.random.Generator) -> np.ndarray:
-        """(n_surrogates, n_trials) in place of these runs."""
+    def draw(self, runs: Runs, rng: np.random.Generator) -> Runs:
+        """For each of these runs, (n_surrogates, n_trials) in its place."""
         if isinstance(self.choice, FromData):
             drawn = self._borrow(runs, rng) if self.pool else self._from_chains(runs, self.choice.order, rng)
         else:
             drawn = [[self._from_paradigm(self.choice, run, rng) for run in runs] for _ in range(self.count)]
-        return np.array([np.concatenate(surrogate) for surrogate in drawn])
+        return [np.array(versions, np.int16) for versions in zip(*drawn, strict=True)]
 
     def _from_paradigm(
         self, paradigm: Roving | Oddball, run: np.ndarray, rng: np.random.Generator
@@ -111,8 +137,8 @@ class _Source:
         return 1 - drawn if isinstance(paradigm, Oddball) and 2 * run.sum() > len(run) else drawn
 
     def _borrow(self, runs: Runs, rng: np.random.Generator) -> list[Runs]:
-        own = {_key([run]) for run in runs}
-        donors = [run for key, run in self.pool.items() if key not in own]
+        own = set(map(id, runs))
+        donors = [run for run in self.pool if id(run) not in own]
         order = rng.permutation(len(donors))
 
         def borrowed(turn: int, length: int) -> np.ndarray:

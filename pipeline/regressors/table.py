@@ -25,7 +25,15 @@ def look_up(path: Path, readouts: list[str], trials: Trials, *, has_subjects: bo
     rows = keys.get_indexer(pd.MultiIndex.from_arrays([trials.run.astype(float), trials.trial.astype(float)]))
     if (absent := (rows < 0) & trials.kept).any():
         raise InputError(f"{path} has no row for {trials.place(absent.argmax())}. {NUMBERING}")
-    for name in [name for name in table if name.lower() == "stimulus"]:
+    stimulus_columns = [name for name in table if name.lower() == "stimulus"]
+    for run in () if stimulus_columns else np.unique(trials.run):
+        listed, presented = keys[keys.get_level_values(0) == run], trials.trial[trials.run == run].max()
+        if len(listed) and (last := listed.max()[1]) > presented:
+            raise InputError(
+                f"{path} has {last:g} trials in run {run}, but {trials.source} has {presented}. "
+                "Remove the rows that were not recorded, or add a stimulus column to check the rest against."
+            )
+    for name in stimulus_columns:
         given = table[name].to_numpy(str)[rows]
         if (differs := (rows >= 0) & (np.char.lower(given) != np.char.lower(trials.text("stimulus")))).any():
             first = differs.argmax()

@@ -82,7 +82,7 @@ def _check_subject_ids(study: Study, subjects: list[str]) -> None:
 def _check_columns(study: Study, subject: str) -> None:
     asked = [("fit.covariates", name, [*BUILT_IN, *TRIAL_COLUMNS]) for name in study.fit.covariates]
     asked += [("fit.separately_by", name, list(TRIAL_COLUMNS)) for name in [study.fit.separately_by] if name]
-    if not (asked := [(key, name, known) for key, name, known in asked if name not in known]):
+    if not (asked := [(key, name, known) for key, name, known in asked if name.lower() not in known]):
         return
     from pipeline.tables import read_table  # needs pandas
 

@@ -10,7 +10,6 @@ import gc
 import importlib
 import json
 import os
-import shutil
 import sys
 import traceback
 import uuid
@@ -18,6 +17,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from pipeline.errors import InputError
+from pipeline.workflow.folders import record_contents, remove
 
 FAILURE = "FAILED: "
 """In a log, what follows this is the cause in a few lines."""
@@ -45,14 +45,6 @@ class _Both:
             stream.flush()
 
 
-def remove(path: Path) -> None:
-    """Delete a result, be it a file or a folder."""
-    if path.is_dir() and not path.is_symlink():
-        shutil.rmtree(path)
-    else:
-        path.unlink(missing_ok=True)
-
-
 def run(order: dict[str, Any], threads: int) -> None:
     """Call the ordered function, and put its outputs in place."""
     gc.disable()  # imports make only long-lived objects
@@ -66,7 +58,7 @@ def run(order: dict[str, Any], threads: int) -> None:
     function = getattr(importlib.import_module(f"pipeline.{module}"), name)
     gc.freeze()
     gc.enable()
-    storage.job_settings.update(order["settings"])
+    storage.job_settings.update(order["settings"], seed=order["seed"])
     outputs = {key: Path(path) for key, path in order["outputs"].items()}
     partial = {
         key: path.with_name(f".partial-{uuid.uuid4().hex}-{path.name}") for key, path in outputs.items()
@@ -79,6 +71,8 @@ def run(order: dict[str, Any], threads: int) -> None:
     try:
         validate_call(function)(**{key: value for key, value in offered.items() if key in wanted})
         for key, path in outputs.items():
+            if partial[key].is_dir():
+                record_contents(partial[key])
             remove(path)
             partial[key].replace(path)
     finally:

@@ -51,7 +51,7 @@ class Plan:
                 "or ask for the target `recovery`, which needs none."
             )
         wanted = [name for name, applies in self.optional_results().items() if applies]
-        return ["settings.json", "comparisons", "erp.nc", *wanted, *self.each("quality.nc")]
+        return ["comparisons", "erp.nc", *wanted, *self.each("quality.nc")]
 
     def each(self, name: str) -> list[str]:
         """One file of every subject."""
@@ -87,6 +87,7 @@ class Plan:
             return orders.command(
                 {
                     "function": function,
+                    "seed": self.study.seed,
                     "settings": orders.narrow(chosen(wildcards), wildcards.get("subject")),
                     "wildcards": dict(wildcards.items()),
                     "inputs": dict(input.items()),
@@ -111,7 +112,7 @@ class Plan:
             case "alpha":
                 return study.sequence_test.alpha
             case "study":
-                return study.model_dump(mode="json", exclude={"output", "recovery"})
+                return study.as_recorded()
         return getattr(study, name)
 
     def resources(self, *, base_mb: int, mb_per_mb: float = 0, minutes_per_gb: float = 10) -> dict[str, Any]:

@@ -15,11 +15,12 @@ from pipeline.config.loading import load_study
 from pipeline.errors import InputError
 from pipeline.workflow.bundled import CONFIGS
 from pipeline.workflow.checks import MARKER
-from pipeline.workflow.job import FAILURE, cause, remove
+from pipeline.workflow.folders import remove, rescue_foreign_files
+from pipeline.workflow.job import FAILURE, cause
 from pipeline.workflow.orders import ORDERS
 from pipeline.workflow.plan import Plan
+from pipeline.workflow.record import record_settings
 
-SHOWN_RESULTS = {"report.html", "figures", "comparisons", "recovery"}
 FAILURES_SHOWN = 5
 MIN_FREE_BYTES = 1_000_000
 
@@ -59,12 +60,12 @@ def available_cores() -> int:
 
 def _claim(output: Path) -> None:
     """Hold the folder until this process ends, and clear what a killed run left in it."""
-    output.mkdir(parents=True, exist_ok=True)
+    (output / ".snakemake").mkdir(parents=True, exist_ok=True)
     if shutil.disk_usage(output).free < MIN_FREE_BYTES:  # or Snakemake itself would stop with a traceback
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(output))
-    marker = os.open(output / MARKER, os.O_CREAT | os.O_RDWR, 0o666)
+    lock = os.open(output / ".snakemake" / "running", os.O_CREAT | os.O_RDWR, 0o666)
     try:
-        fcntl.flock(marker, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except OSError:
         return  # a run is going on, or this file system has no locks: Snakemake's own lock decides
     remove(output / ".snakemake" / "locks")
@@ -87,10 +88,18 @@ def begin(workflow: Any, plan: Plan) -> None:
     jobs = list(workflow.dag.needrun_jobs())
     outputs = [Path(path) for job in jobs for path in job.output]
     _logs.extend(Path(path) for job in jobs for path in job.log)
-    stale = _logs + [path for path in outputs if path.name in SHOWN_RESULTS]
-    if Path("settings.json") in outputs:
-        stale += [Path(name) for name, wanted in plan.optional_results().items() if not wanted]
-    for path in stale:
+    Path(MARKER).touch()
+    stale = {path for path in outputs if path.is_dir()}
+    if any(path.name != "recovery" for path in outputs):
+        stale |= {Path("report.html"), Path("figures")}
+        stale |= {Path(name) for name, wanted in plan.optional_results().items() if not wanted}
+        record_settings(plan.study, Path())
+    for path in outputs:
+        if path.name in ("evidence.nc", "candidates.nc"):
+            stale.add(Path(*path.parts[2:-1], "comparisons"))
+    for path in [*stale, *_logs]:
+        for rescued in rescue_foreign_files(path):
+            print(f"{path} is being replaced; your file in it is now {rescued.absolute()}", file=sys.stderr)
         remove(path)
 
 

@@ -16,7 +16,8 @@ def test_equals_weighted_least_squares(seed, n_groups, dtype):
     design = np.c_[np.ones(80), covariates]
     for y, found in zip(data.T.astype(float), result.T, strict=True):
         ordinary = y - design @ np.linalg.lstsq(design, y)[0]
-        spread = np.array([np.sqrt(np.mean(ordinary[groups == group] ** 2)) for group in groups])
+        leverage = np.diag(design @ np.linalg.pinv(design))
+        spread = np.sqrt(np.bincount(groups, ordinary**2) / np.bincount(groups, 1 - leverage))[groups]
         weighted = np.linalg.lstsq(design / spread[:, None], y / spread)[0]
         np.testing.assert_allclose(found, (y - design @ weighted) / spread, atol=1e-5)
     assert result.dtype == dtype

@@ -8,11 +8,12 @@ from matplotlib.patches import Patch
 
 from pipeline.erp.estimate import mean_of
 from pipeline.figures import style
+from pipeline.figures.erp.waves import ROLE_COLOURS
 from pipeline.figures.maps.grid import Grid
 from pipeline.figures.maps.space import Space, measure
 from pipeline.figures.plate import Drawing
 
-_COLOURS = {"all": style.INK, "standard": style.PALETTE[0], "deviant": style.PALETTE[1]}
+_COLOURS = {"all": style.INK, **ROLE_COLOURS}
 _COLUMNS = 2
 
 

@@ -64,3 +64,15 @@ def test_learners_with_different_readouts_share_one_step():
     steps = steps_for([["delta-AP-PE"], ["DC-AP-CS"]], learners=entries)
     assert shown(steps["statistic"]) == [None, "AP"]
     assert shown(steps["readout"]) == ["PE", "CS"]
+
+
+@pytest.mark.parametrize("n_subjects", range(1, 10))
+def test_unanimous_subjects_decide_every_step_in_a_group_of_any_size(n_subjects):
+    assert all(step.decided.all() for step in steps_for(CELLS[:1], n_subjects).values())
+
+
+def test_a_losing_learners_readouts_do_not_change_the_rule_for_the_winner():
+    entries = {"DC": {"model": "dirichlet_categorical", "statistics": "SP"}}
+    other = {"model": "hierarchical_gaussian_filter", "statistics": "SP", "readouts": ["PE", "PE2", "PE3"]}
+    for learners in entries, entries | {"HGF": other}:
+        assert steps_for([["DC-SP-BS"]], 6, learners=learners)["readout"].measure == "protected_exceedance"

@@ -36,6 +36,8 @@ def load(tmp_path):
         ("comparisons: {a: {by: readout, models: [DC-TP9-*]}}", ["matches no model"]),
         ("comparisons: {class: {by: readout}}", ["built-in result"]),
         ("comparisons: {a: {by: readout, levels: [1, 2]}}", ["fit.separately_by"]),
+        ("comparisons: {a: {families: {none: null, DC: DC}, models: DC}}", ["'models' goes with 'by'"]),
+        ("learners: {DC: {model: dirichlet_categorical, tau: [0,05]}}", ["line 4", "decimals with a point"]),
         ("seed: many", ["seed", "'many'"]),
         ("seed: 1\nseed: 2", ["line 5", "twice"]),
         ("fit:\n\ttau: average", ["line 5", "spaces"]),

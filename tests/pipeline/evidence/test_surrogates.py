@@ -62,3 +62,33 @@ def test_impossible_requests_are_refused():
         surrogates([roving(0)], n_surrogates=5)
     with pytest.raises(InputError, match="too few to borrow"):
         surrogates([roving(0), roving(1)], surrogates="others")
+
+
+def test_copies_of_a_list_are_recognised_when_cut_short_or_reordered():
+    first, second = roving(0).runs()
+    studies = [[first, second], [second, first], [first[:-3], second], [first[5:]]]
+    made = surrogates([*(trials_from_runs(runs, ALPHABET) for runs in studies), roving(1)])
+    assert made.units == [0, 0, 0, 0, 1]
+    np.testing.assert_array_equal(made.symbols[3], made.symbols[0][:, 5 : len(first)])
+    np.testing.assert_array_equal(made.symbols[1][:, : len(second)], made.symbols[0][:, len(first) :])
+    assert (made.symbols[3] != first[5:]).mean() > 0.3
+
+
+@pytest.mark.parametrize("deviant_probability", [0.05, 0.2])
+def test_independent_runs_are_not_taken_for_copies(deviant_probability):
+    runs = [
+        oddball_sequence(500, deviant_probability=deviant_probability, min_standards=3, seed=i)
+        for i in range(200)
+    ]
+    assert len(set(surrogates([trials_from_runs([run], ALPHABET) for run in runs]).units)) == 200
+
+
+@pytest.mark.parametrize("paradigm", ["roving", "oddball"])
+def test_a_paradigm_that_does_not_match_the_recordings_is_refused(paradigm):
+    tables = [
+        trials_from_runs([oddball_sequence(500, deviant_probability=0.07, seed=i)], ALPHABET)
+        for i in range(8)
+    ]
+    with pytest.raises(InputError, match=r"the rarer stimulus makes up [678]%"):
+        surrogates(tables, surrogates=paradigm)
+    assert surrogates(tables, surrogates={"paradigm": "oddball", "deviant_probability": 0.07}).symbols

@@ -119,6 +119,14 @@ ROWS = [
 ]
 
 
+def test_a_longer_table_needs_its_stimuli_to_show_that_it_is_in_step(tmp_path):
+    (tmp_path / "01.csv").write_text(
+        "run,trial,x\n" + "".join(f"{r},{t},0\n" for r in (1, 2) for t in range(1, 66))
+    )
+    with pytest.raises(InputError, match="has 65 trials in run 1"):
+        regressors(model="table", file=tmp_path / "{subject}.csv", readouts="x")
+
+
 def test_own_table_is_matched_by_run_and_trial(tmp_path):
     np.testing.assert_array_equal(own_table(tmp_path, ROWS[::-1]), np.arange(len(TRIALS)))
 

@@ -42,7 +42,7 @@ def simulate_results(
     """
     events = {"stimuli": {"low": ["low"], "high": ["high"]}}
     study = Study.model_validate({"output": folder, "events": events, "learners": LEARNERS, **config})
-    record_settings(study=study.model_dump(mode="json"), record=folder / "settings.json")
+    record_settings(study, folder)
     models, rng = list_models(study.learners), np.random.default_rng(0)
     time = np.arange(-5, 31) / 100 if time is None else time
     positions = sunflower(len(channels)) if positions is None else positions

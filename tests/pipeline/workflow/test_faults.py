@@ -9,6 +9,7 @@ import time
 
 import pytest
 
+from pipeline import load_results
 from pipeline.workflow.job import cause
 
 
@@ -24,7 +25,7 @@ def test_killed_runs_resume_and_give_the_same_numbers(study):
                 time.sleep(0.005)
             os.killpg(run.pid, signal.SIGKILL)
         assert not (study.output / "report.html").exists()
-    study("comparisons", "erp.nc", "settings.json")
+    study("comparisons", "erp.nc")
     study.assert_numbers_unchanged()
     assert list(study.output.rglob(".partial-*")) == []
 
@@ -65,7 +66,17 @@ def test_storage_faults_are_explained(code, words):
 
 
 def test_results_that_the_config_no_longer_asks_for_are_taken_down(study):
-    study("regions/comparisons", "settings.json", regions={"early": {"window_s": [0, 0.1]}})
+    study("regions/comparisons", regions={"early": {"window_s": [0, 0.1]}})
     assert (study.output / "regions" / "comparisons" / "class.nc").exists()
-    study("settings.json")
+    study("erp.nc", erp={"alpha": 0.01})
     assert not (study.output / "regions" / "comparisons").exists()
+
+
+def test_a_partial_run_leaves_no_outdated_report_and_loses_no_file_of_the_users(study):
+    (study.output / "figures" / "thesis.svg").write_text("mine")
+    (study.output / "figures" / "evidence.svg").write_text("edited")
+    study("comparisons", seed=7)
+    assert not (study.output / "report.html").exists()
+    assert sorted(path.read_text() for path in study.output.glob("rescued/*/*")) == ["edited", "mine"]
+    results = load_results(study.output)
+    assert results.settings.seed == results.subject_dataset("01", "candidates").seed == 7

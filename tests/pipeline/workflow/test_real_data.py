@@ -18,7 +18,7 @@ def test_the_visual_oddball_matches_an_independent_calculation(shared, run_study
         "learners": {"DC": {"model": "dirichlet_categorical", "statistics": ["SP"]}},
         "fit": {"covariates": ["run"]},
     }
-    run_study(tmp_path, config, "subjects/sub-01/evidence.nc", "settings.json")
+    run_study(tmp_path, config, "subjects/sub-01/evidence.nc")
     evidence = (
         load_results(tmp_path / "out")
         .subject_dataset("01", "evidence")

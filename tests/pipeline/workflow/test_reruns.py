@@ -23,7 +23,7 @@ ONE_SUBJECT = {
 
 def planned(study, **sections):
     jobs = Counter(re.findall(r"^(?:local)?rule (\w+):", study("--dry-run", **sections).stdout, re.MULTILINE))
-    return {rule: count for rule, count in jobs.items() if rule not in ("all", "settings")}
+    return {rule: count for rule, count in jobs.items() if rule != "all"}
 
 
 def test_nothing_reruns_when_nothing_changed(study):
@@ -35,6 +35,7 @@ def test_nothing_reruns_when_nothing_changed(study):
     ("sections", "jobs"),
     [
         ({"hierarchy": {"thresholds": {"class": 0.9}}}, GROUP),
+        ({"report": {"dpi": 150}}, {"report": 1}),
         ({"fit": {"covariates": ["run", "regime"]}}, FITS),
         ({"regions": {"early": {"window_s": [0, 0.1]}}}, FITS),
         ({"preprocess": {"epoch_s": [-0.1, 0.2], "bad_channels": {"02": ["Cz"]}}}, ONE_SUBJECT),

@@ -47,13 +47,17 @@ def fingerprint(path: Path) -> str:
     return f"{status.st_size} bytes at {status.st_mtime_ns}"
 
 
-def command(order: dict[str, Any]) -> str:
-    """Store an order, and give the shell command that carries it out. No text of the user's is in it."""
-    text = json.dumps(order)
-    path = ORDERS / f"{hashlib.sha256(text.encode()).hexdigest()[:24]}.json"
+def store(text: str, output: Path = Path()) -> Path:
+    """Keep some JSON for a job to read, under a name that follows from it."""
+    path = output / ORDERS / f"{hashlib.sha256(text.encode()).hexdigest()[:24]}.json"
     if not path.exists():
-        ORDERS.mkdir(parents=True, exist_ok=True)
-        partial = ORDERS / uuid.uuid4().hex
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial = path.with_name(uuid.uuid4().hex)
         partial.write_text(text, encoding="utf-8")
         partial.replace(path)
-    return shlex.join([sys.executable, "-P", "-m", "pipeline.workflow.job", str(path)])
+    return path
+
+
+def command(order: dict[str, Any]) -> str:
+    """The shell command that carries out an order. No text of the user's is in it."""
+    return shlex.join([sys.executable, "-P", "-m", "pipeline.workflow.job", str(store(json.dumps(order)))])

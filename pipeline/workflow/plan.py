@@ -10,19 +10,18 @@ from pipeline import __version__
 from pipeline.config.study import Study
 from pipeline.errors import InputError
 from pipeline.workflow import orders
-from pipeline.workflow.checks import check_study, list_subjects
+from pipeline.workflow.checks import list_subjects
 
 MAX_THREADS = 8
 SIMULATED = {"bids_root": "simulated", "task": "roving"}
 
 
 class Plan:
-    """A checked study. Paths are relative to its output folder."""
+    """A study as jobs. Paths are relative to its output folder."""
 
     def __init__(self, study: Study, cores: int):
         self.study = study
         self.subjects = list_subjects(study)
-        check_study(study, self.subjects)
         self.group_threads = min(cores, MAX_THREADS)
         self.subject_threads = max(1, self.group_threads // max(len(self.subjects), 1))
         self.has_dipoles = bool(study.sources.enabled and study.sources.dipoles)

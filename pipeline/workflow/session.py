@@ -12,15 +12,18 @@ from typing import Any
 from snakemake_interface_common.exceptions import WorkflowError
 
 from pipeline.config.loading import load_study
+from pipeline.config.study import Study
 from pipeline.errors import InputError
 from pipeline.workflow.bundled import CONFIGS
-from pipeline.workflow.checks import MARKER
+from pipeline.workflow.checks import MARKER, check_study
 from pipeline.workflow.folders import remove, rescue_foreign_files
 from pipeline.workflow.job import FAILURE, cause
-from pipeline.workflow.orders import ORDERS
+from pipeline.workflow.orders import ORDERS, store
 from pipeline.workflow.plan import Plan
 from pipeline.workflow.record import record_settings
 
+SNAPSHOT = "EEG_SURPRISE_STUDY"
+"""Names the config as the run began. Cluster jobs start elsewhere, perhaps after the file was edited."""
 FAILURES_SHOWN = 5
 MIN_FREE_BYTES = 1_000_000
 
@@ -28,23 +31,29 @@ _logs: list[Path] = []
 
 
 def open_plan(workflow: Any) -> Plan:
-    """Read and check the config, and make the output folder ready.
-
-    The config is read again from its files, because Snakemake's reading turns the id 010 into 8.
-    """
-    files, overrides = list(workflow.overwrite_configfiles), dict(workflow.config_settings.config)
-    if not files and not overrides.keys() & {"data", "behaviour"}:
-        files = [CONFIGS / "demo.yaml"]
+    """Read and check the config, and make the output folder ready."""
     workflow.overwrite_workdir = None  # --directory is where paths start from; results still go to `output`
     try:
-        plan = Plan(load_study(files, overrides), _cores(workflow))
-        if workflow.is_main_process:
-            _claim(plan.study.output)
+        if not workflow.is_main_process:
+            return Plan(Study.model_validate_json(Path(os.environ[SNAPSHOT]).read_bytes()), _cores(workflow))
+        plan = Plan(_read_study(workflow), _cores(workflow))
+        check_study(plan.study, plan.subjects)
+        _claim(plan.study.output)
+        os.environ[SNAPSHOT] = str(store(plan.study.model_dump_json(), plan.study.output))
+        workflow.register_envvars(SNAPSHOT)
     except InputError as error:
         raise WorkflowError(str(error)) from None
     except OSError as error:
         raise WorkflowError(cause(error)) from None
     return plan
+
+
+def _read_study(workflow: Any) -> Study:
+    """From the config's files again, because Snakemake's reading turns the id 010 into 8."""
+    files, overrides = list(workflow.overwrite_configfiles), dict(workflow.config_settings.config)
+    if not files and not overrides.keys() & {"data", "behaviour"}:
+        files = [CONFIGS / "demo.yaml"]
+    return load_study(files, overrides)
 
 
 def _cores(workflow: Any) -> int:
@@ -85,6 +94,8 @@ def begin(workflow: Any, plan: Plan) -> None:
     """Take down what the coming jobs outdate, so that a failure leaves nothing stale on show."""
     # One subject's bad file should not keep the others from being done.
     workflow.scheduler.keepgoing = workflow.execution_settings.keep_going = True
+    # Jobs are alike, so the default integer program only costs a solver run between any two of them.
+    workflow.scheduler._job_selector = workflow.scheduler.job_selector_greedy
     jobs = list(workflow.dag.needrun_jobs())
     outputs = [Path(path) for job in jobs for path in job.output]
     _logs.extend(Path(path) for job in jobs for path in job.log)

@@ -1,6 +1,7 @@
 """The `eeg-surprise` command."""
 
 import argparse
+import os
 import sys
 from pathlib import Path
 
@@ -39,6 +40,9 @@ def _config(name: str) -> Path:
 
 
 def _run(config: Path, extra: list[str]) -> None:
+    if not os.access(Path.home(), os.W_OK):  # Snakemake, numba and matplotlib would all keep caches there
+        for variable in ("XDG_CACHE_HOME", "MPLCONFIGDIR"):
+            os.environ.setdefault(variable, str(Path(".snakemake/cache").absolute()))
     from snakemake.cli import main as snakemake
 
     from pipeline.config.loading import read_config

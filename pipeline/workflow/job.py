@@ -96,9 +96,6 @@ def cause(error: BaseException) -> str:
 
 def main(order_file: str, threads: str, log_file: str) -> int:
     os.environ["NUMBA_NUM_THREADS"] = threads  # Snakemake sets only the BLAS libraries' counts
-    if not any(os.access(folder, os.W_OK) for folder in (Path(__file__).parent, Path("~").expanduser())):
-        for variable in ("NUMBA_CACHE_DIR", "MPLCONFIGDIR", "_MNE_FAKE_HOME_DIR"):
-            os.environ.setdefault(variable, str(Path(".snakemake").absolute()))
     terminal = sys.stderr
     try:
         with Path(log_file).open("w", encoding="utf-8", buffering=1) as log:

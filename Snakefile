@@ -61,14 +61,14 @@ use rule job as candidates with:
     params: **plan.job("evidence.candidates:score_subject", "alphabet", "tested", "fit", "regions")
     log: "logs/sub-{subject}/{space}candidates.log"
     threads: plan.subject_threads
-    resources: **plan.resources(base_mb=1800, mb_per_mb=0.5, minutes_per_gb=120)
+    resources: **plan.resources(base_mb=1800, mb_per_mb=2, minutes_per_gb=120)
 
 use rule job as compare with:
     input: evidence=plan.each("{space}evidence.nc"), candidates=plan.each("{space}candidates.nc") if plan.tested else []
     output: folder=directory("{space}comparisons")
     params: **plan.job("comparisons.group:compare_group", "learners", "hierarchy", "comparisons", "alpha", "seed")
     log: "logs/{space}compare.log"
-    resources: **plan.resources(base_mb=1200, mb_per_mb=1.5, minutes_per_gb=60)
+    resources: **plan.resources(base_mb=1200, mb_per_mb=2.5, minutes_per_gb=60)
 
 use rule job as responses with:
     input: trials=TRIALS, epochs=EPOCHS

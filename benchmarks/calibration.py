@@ -20,6 +20,7 @@ from pipeline.evidence.designs import prepare_designs, split_levels
 from pipeline.evidence.settings import SequenceTest
 from pipeline.evidence.surrogates import make_surrogates
 from pipeline.regressors.compute import compute_regressors
+from pipeline.regressors.learner import list_models
 from pipeline.regressors.paradigms import Oddball, Roving
 from pipeline.trials import Alphabet, Trials, trials_from_runs
 
@@ -124,7 +125,8 @@ def power_subject(
 
 def _outcome(case: str, scores: np.ndarray, evidence: np.ndarray, seed: int) -> dict[str, bool]:
     """What one study shows in its patch, whose cells come first in `scores`."""
-    passes = dict(zip(TESTED, sequence_test(scores, seed=seed).p_value[:, :PATCH_CELLS] <= 0.05, strict=True))
+    test = sequence_test(scores, seed=seed).by_learner([model.learner for model in list_models(TESTED)])
+    passes = dict(zip(TESTED, test.p_value[:, :PATCH_CELLS] <= 0.05, strict=True))
     anywhere = np.any(list(passes.values()), axis=0)
     with_null = np.pad(evidence.transpose(2, 0, 1), ((0, 0), (0, 0), (1, 0)))
     steps = run_hierarchy(
@@ -150,9 +152,8 @@ def power_outcomes(row: int, case: str, scores: np.ndarray, evidence: np.ndarray
     """Each study's outcome for one planted response, from all subjects' results of `power_subject`."""
     patch = row * PATCH_CELLS + np.arange(PATCH_CELLS)
     cells = np.r_[patch, -BACKGROUND_CELLS:0]
-    return [
-        _outcome(case, scores[..., i, cells], evidence[:, i][..., patch], i) for i in range(evidence.shape[1])
-    ]
+    studies = [(case, scores[..., i, cells], evidence[:, i][..., patch], i) for i in range(evidence.shape[1])]
+    return _repeat(_outcome, studies) if len(studies) > 1 else [_outcome(*studies[0])]
 
 
 def _repeat(work: Callable[..., object], arguments: list[tuple]) -> list:

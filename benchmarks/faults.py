@@ -19,8 +19,9 @@ from pipeline import storage
 
 CONFIG = {
     "output": "out",
-    "simulate": {"n_subjects": 4, "n_runs": 1, "n_trials": 200},
+    "simulate": {"n_subjects": 2, "n_runs": 1, "n_trials": 100},
     "events": STUDY["events"],
+    "sequence_test": {"n_surrogates": 4},
 }
 
 

@@ -79,8 +79,8 @@ class Group:
             weight += own_weight / n
             positive += own_weight > 0
             negative += own_weight < 0
-            explained += own_explained / n
-            squares += np.square(own_explained) / n
+            explained += own_explained.astype(float) / n
+            squares += np.square(own_explained, dtype=float) / n
             left.append(file["variance_left"][:])
             n_trials.append(file.attrs["n_trials"])
             n_flat.append(np.count_nonzero(file["flat"][:]))

@@ -68,18 +68,18 @@ def _test_sequences(
     group: Group, paths: list[Path], alpha: float, seed: int, path: Path
 ) -> dict[str, np.ndarray]:
     """Store the test, and give the cells that pass for each learner."""
-    by_unit: dict[int, np.ndarray] = {}
+    paths = [own for own in paths if subject_of(own) in group.paths]
+    with storage.open_file(paths[0]) as file:
+        method, learner_of = file.attrs["method"], storage.read_labels(file, "learner")
+        scores = np.zeros(
+            (file.attrs["n_units"], *file["log_bayes_factor"].shape[:2], *group.shape), np.float32
+        )
     too_short = []
-    for own in [own for own in paths if subject_of(own) in group.paths]:
+    for own in paths:
         with storage.open_file(own) as file:
-            unit, method, families = (
-                file.attrs["unit"],
-                file.attrs["method"],
-                storage.read_labels(file, "family"),
-            )
+            scores[file.attrs["unit"]] += group.aligned(subject_of(own), file["log_bayes_factor"][:])
             if not file["log_bayes_factor"][0].any():
                 too_short.append(subject_of(own))
-            by_unit[unit] = by_unit.get(unit, 0) + group.aligned(subject_of(own), file["log_bayes_factor"][:])
     if len(too_short) == len(group.paths):
         raise InputError(
             "No subject has enough trials for the sequence test, which needs about 20 for each stimulus in "
@@ -87,8 +87,10 @@ def _test_sequences(
         )
     if too_short:
         method += f"; subjects {', '.join(too_short)} had too few trials to take part"
-    scores = np.stack([by_unit.pop(unit) for unit in list(by_unit)])
-    result = sequence_test(scores.reshape(*scores.shape[:3], -1), seed=seed, alpha=alpha)
+    result = sequence_test(scores.reshape(*scores.shape[:3], -1), seed=seed, alpha=alpha).by_learner(
+        learner_of
+    )
+    families = list(dict.fromkeys(learner_of))
     storage.write(
         path,
         {

@@ -1,28 +1,37 @@
 """Family-wise p-values: is the real sequence better than its surrogates anywhere in the map?"""
 
 import itertools
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 N_DRAWS = 4000
-CELLS_AT_ONCE = 4096
+CELLS_AT_ONCE = 512
 
 
 class SequenceTestResult(NamedTuple):
-    """Arrays are (n_families, n_cells)."""
+    """Arrays are (n_models, n_cells)."""
 
     statistic: np.ndarray
     p_value: np.ndarray
     threshold: float
     """What the statistic had to exceed at the step where the test stopped."""
 
+    def by_learner(self, learner_of: Sequence[str]) -> "SequenceTestResult":
+        """The best of each learner's models in each cell; learners are in order of first appearance."""
+        own = [np.equal(learner_of, name) for name in dict.fromkeys(learner_of)]
+        return self._replace(
+            statistic=np.array([self.statistic[rows].max(axis=0) for rows in own]),
+            p_value=np.array([self.p_value[rows].min(axis=0) for rows in own]),
+        )
+
 
 def sequence_test(scores: np.ndarray, *, seed: int, alpha: float = 0.05) -> SequenceTestResult:
-    """Test (n_units, n_candidates, n_families, n_cells) log Bayes factors, the real candidate first.
+    """Test (n_units, n_candidates, n_models, n_cells) log Bayes factors, the real candidate first.
 
     If the EEG does not follow the sequence, each unit's candidates are exchangeable. So draw one for
-    each unit, sum over units, and take the maximum over families and cells. Stepping down (Westfall and
+    each unit, sum over units, and take the maximum over models and cells. Stepping down (Westfall and
     Young 1993), a cell faces the maximum over those no stronger than itself, so that one large effect
     does not hide the rest.
     """

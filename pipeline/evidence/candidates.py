@@ -15,7 +15,7 @@ from pipeline.evidence.designs import check_link, has_enough_trials, prepare_des
 from pipeline.evidence.settings import Fit, Region
 from pipeline.evidence.spaces import open_space, why_unavailable
 from pipeline.regressors.choices import Learners
-from pipeline.regressors.learner import Learner, list_models
+from pipeline.regressors.learner import Learner, list_models, model_coords
 from pipeline.trials import Alphabet, Trials, read_trials
 
 TEST_COVARIATES = ("stimulus", "previous_stimulus", "stimulus_by_drift")
@@ -30,7 +30,7 @@ def score_candidates(
     learners: Mapping[str, Learner],
     fit: Fit,
 ) -> np.ndarray:
-    """The log of each learner's mean Bayes factor, (1 + n_surrogates, n_learners, n_cells); real first.
+    """Log Bayes factors (1 + n_surrogates, n_models, n_cells), the real sequence's first.
 
     The EEG is cleared once, of the real sequence's covariates, and scaled to the same noise for each
     stimulus. Regressors are cleared of those covariates and of their own candidate's, so that on noise
@@ -41,7 +41,7 @@ def score_candidates(
     # A surrogate's covariates, which are as many again, must leave some trials too.
     usable = [has_enough_trials(level, copies=2) for level in real]
     real = list(compress(real, usable))
-    learner_of = np.array([model.learner for model in list_models(learners)])
+    n_models = len(list_models(learners))
     stimulus = trials.symbol[trials.kept]
     real_designs = prepare_designs(learners, trials, fit, real)
 
@@ -68,21 +68,16 @@ def score_candidates(
         designs = [prepare(candidates[i]) for i in batch]
         scores = []
         for block in blocks():
-            evidence = np.zeros((len(batch), len(learner_of), block.shape[1]))
+            evidence = np.zeros((len(batch), n_models, block.shape[1]), np.float32)
             for index, level in enumerate(real):
                 residuals = vb_glm.standardised_residuals(
                     block[level.rows], level.covariates, stimulus[level.rows]
                 )
                 for total, own in zip(evidence, designs, strict=True):
                     total += own[index].scan(residuals, clear_data=False).log_bayes_factor
-            scores.append(np.stack([_log_mean(evidence[:, learner_of == name]) for name in learners], axis=1))
-        batches.append(np.concatenate(scores, axis=-1, dtype=np.float32))
+            scores.append(evidence)
+        batches.append(np.concatenate(scores, axis=-1))
     return np.concatenate(batches)
-
-
-def _log_mean(evidence: np.ndarray) -> np.ndarray:
-    best = evidence.max(axis=1)
-    return best + np.log(np.exp(evidence - best[:, None]).mean(axis=1))
 
 
 def score_subject(
@@ -107,7 +102,8 @@ def score_subject(
         index = storage.read_labels(file, "subject").index(subject)
         start = file["n_rows"][:][:index].sum()
         symbols = file["symbol"][:, start : start + len(table)]
-        about = {"unit": file["unit"][index], "method": file.attrs["method"]}
+        units = file["unit"][:]
+        about = {"unit": units[index], "n_units": units.max() + 1, "method": file.attrs["method"]}
     with open_epochs(epochs) as stored:
         check_link(table, stored.eeg.shape[0])
         space = open_space(stored, subject, dipoles=dipoles, regions=regions)
@@ -115,7 +111,7 @@ def score_subject(
     maps = scores.reshape(*scores.shape[:2], len(space.grid.channels), -1)
     storage.write(
         candidates,
-        {"log_bayes_factor": (("candidate", "family", "channel", "time"), maps)},
-        {"family": ("family", list(tested)), **space.grid.coords()},
+        {"log_bayes_factor": (("candidate", "model", "channel", "time"), maps)},
+        {**model_coords(list_models(tested)), **space.grid.coords()},
         **about,
     )

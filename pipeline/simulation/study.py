@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pybv
 from joblib import Parallel, delayed
+from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from learners import roving_sequence
@@ -18,6 +19,7 @@ from pipeline.simulation.truth import CATCH_PROBABILITY, EFFECTS, GENERATORS, ST
 from pipeline.tsv import write_tsv
 
 
+@threadpool_limits.wrap(1)  # BLAS rounds differently on more threads, which would change the stored integers
 def simulate_study(*, simulate: Simulate, seed: int, threads: int, folder: Path) -> None:
     """Write the recordings, and what was planted in them to `derivatives/truth.nc`."""
     (folder / "derivatives").mkdir(parents=True)

@@ -43,8 +43,8 @@ def plates(results: Results) -> Iterator[Plate | Skipped]:
             "Family-wise p that the presented sequence fits no better than its surrogates, outlined at "
             f"{space.test.alpha:g} or less; if nothing passes, the test statistic instead. "
             "Passing means that the EEG follows the sequence, not that "
-            "it learns: a change detector passes too. Last panel: the test statistic (the log of the "
-            "learner's mean Bayes factor, summed over subjects) and its last step-down threshold.",
+            "it learns: a change detector passes too. Last panel: the test statistic (the learner's best "
+            "log Bayes factor, summed over subjects) and its last step-down threshold.",
             partial(draw_test, space),
         )
     yield Plate(

@@ -143,8 +143,8 @@ def _test(space: Space) -> str:
         f"To be reported, a cell also had to pass a sequence test at a family-wise α of {test['alpha']:g}. "
         f"Each presented sequence was set against {count(test['n_surrogates'], 'surrogate')} "
         f"({test['surrogates']}), with the previous stimulus and a drift basis for each stimulus as further "
-        "covariates, and the noise equalised across stimuli. "
-        "The log of each learner's mean Bayes factor, summed over subjects, was "
-        "compared with its maximum over cells and learners when a candidate sequence was drawn at random in "
-        "place of each presented one, stepping down from the strongest cell (Westfall & Young 1993)."
+        "covariates, and the noise equalised across stimuli. Each model's log Bayes factor, summed over "
+        "subjects, was compared with its maximum over cells and models when a candidate sequence was drawn "
+        "at random in place of each presented one, stepping down from the strongest cell "
+        "(Westfall & Young 1993)."
     ) + f" The test could not cover {listed(space.untested)}." * bool(space.untested)

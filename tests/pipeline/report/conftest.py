@@ -75,9 +75,10 @@ def simulate_results(
             scores[0] += 20 * signal.max(axis=0) if follows else -5
             storage.write(
                 path.with_name("candidates.nc"),
-                {"log_bayes_factor": (("candidate", "family", "channel", "time"), scores)},
-                {"family": ("family", tested), **cells},
-                unit=number,
+                {"log_bayes_factor": (("candidate", "model", "channel", "time"), scores)},
+                {"learner": ("model", tested), **cells},
+                unit=number - 1,
+                n_units=n_subjects,
                 method="simulated scores",
             )
         write_excluded(paths[0], "too few trials")

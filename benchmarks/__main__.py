@@ -6,7 +6,8 @@ Prints Markdown tables. The `workflow` stage needs 16 GB in the temporary folder
 import argparse
 import importlib
 
-STAGES = ["learning", "evidence", "selection", "preprocessing", "recovery", "behaviour", "workflow"]
+# Those that report memory come first: a child process inherits this one's peak.
+STAGES = ["workflow", "behaviour", "learning", "evidence", "selection", "preprocessing", "recovery"]
 HEADER = "| Case | Time | Yardstick | Its time | Speed-up | Note |\n|---|---|---|---|---|---|"
 
 

@@ -16,6 +16,7 @@ import yaml
 
 from benchmarks.calibration import planted_responses, simulate_trials
 from benchmarks.timing import Row
+from pipeline import storage
 from pipeline.config.loading import read_config
 from pipeline.epochs import create_epochs, open_epochs
 from pipeline.tsv import write_tsv
@@ -71,6 +72,10 @@ def store_epochs(folder: Path, n_subjects: int, n_runs: int, n_trials: int, n_ch
             "recording": "simulated",
         }
         write_tsv(subject / "trials.tsv", pd.DataFrame({**trials.columns, **extra}))
+        quality = storage.load(subject / "quality.nc")
+        sizes = {"trial": len(trials), "channel": len(channels)}
+        quality = quality.isel({dim: np.arange(size) % quality.sizes[dim] for dim, size in sizes.items()})
+        quality.assign_coords(channel=channels).to_netcdf(subject / "quality.nc", engine="h5netcdf")
         signal = 2 * planted_responses(trials)["BS"].astype(np.float32)
         pattern = np.outer(positions[:, 0] > 0.02, (times > 0.15) & (times < 0.2)).astype(np.float32)
         kept = {"run": trials.run[trials.kept], "trial": trials.trial[trials.kept]}

@@ -18,7 +18,7 @@ from bms._batch import (
     require_seed,
 )
 from bms._exact import Enumeration, is_affordable
-from bms._importance import ImportanceSampler
+from bms._importance import sampler_for
 
 Method = Literal["posterior", "variational"]
 
@@ -82,7 +82,7 @@ def posterior_solver(n_subjects: int, options: Partition, seed: int) -> Callable
     require_seed(seed)
     if is_affordable(n_subjects, len(options.part_of)):
         return Enumeration(n_subjects, options)
-    from_prior = ImportanceSampler(options, seed)
+    from_prior = sampler_for(tuple(options.part_of.tolist()), seed)
 
     def solve(likelihood: np.ndarray) -> np.ndarray:
         rows = from_prior(likelihood)

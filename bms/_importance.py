@@ -5,11 +5,11 @@ options are equally frequent. With Z a stratum's mean likelihood, exceedance is 
 options' Z, and the omnibus Bayes factor is the last Z over their mean. All cells use the same draws.
 """
 
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 
-from bms._batch import Partition
+from bms._batch import Partition, partition
 from bms._compile import kernel
 from bms._counts import FREQUENCY_ERROR, allowed_error
 from bms._lanes import LANES, aligned_zeros, lane_sum, load, spread, store, widen
@@ -22,6 +22,12 @@ MOST_STORED_VALUES = 2**24
 # About the largest standard deviation that a frequency has within a stratum.
 FREQUENCY_SPREAD = 0.16
 NEGLIGIBLE = 1e-18
+
+
+@lru_cache(maxsize=1)
+def sampler_for(option_of: tuple[int, ...], seed: int) -> "ImportanceSampler":
+    """A map is compared in several calls, and the draws can take a third of the time of each."""
+    return ImportanceSampler(partition(option_of, len(option_of), "families", "model"), seed)
 
 
 class ImportanceSampler:

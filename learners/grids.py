@@ -20,3 +20,6 @@ DEPRESSION_GRID = {
     "use": _read_only(np.repeat([0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9], 11)),
     "recovery": _read_only(np.tile(2 ** np.linspace(0.5, 5.5, 11), 7)),
 }
+# The values that Kolossa et al. (2013) fitted to P300 amplitudes.
+SHORT_MEMORY = 1.82
+FILTER_WEIGHTS = (0.83, 0.12, 0.05)

@@ -8,9 +8,10 @@ from numpy.typing import ArrayLike, NDArray
 from learners._checks import as_grid
 from learners._compile import kernel
 from learners.expectations import Expectations, from_chances
+from learners.grids import FILTER_WEIGHTS, SHORT_MEMORY
 from learners.statistics import to_events
 
-# The values that the authors fitted to P300 amplitudes, like the defaults below.
+# The values that the authors fitted to P300 amplitudes.
 _TAU_1, _TAU_2 = 33.6, 0.27
 _RECENT_SHARE = 0.94
 
@@ -26,8 +27,8 @@ class DigitalFilterReadouts(Expectations):
 def digital_filter(
     sequence: ArrayLike,
     *,
-    short_memory: ArrayLike = 1.82,
-    weights: ArrayLike = (0.83, 0.12, 0.05),
+    short_memory: ArrayLike = SHORT_MEMORY,
+    weights: ArrayLike = FILTER_WEIGHTS,
     expectations: bool = False,
 ) -> DigitalFilterReadouts:
     """Readouts of a weighted sum of three predictions of the next stimulus.

@@ -76,9 +76,10 @@ def analyse(
     if data is None:
         subjects = {name: _measured(name, frame, study) for name, frame in frames.items()}
     else:
-        subjects = {
-            str(name): as_subject(str(name), data[name], frames[str(name)], study.alphabet) for name in data
-        }
+        given = map_subjects(
+            lambda name: as_subject(str(name), data[name], frames[str(name)], study.alphabet), data
+        )
+        subjects = {subject.id: subject for subject in given}
     subjects = {name: as_power(subject, study.power) for name, subject in subjects.items()}
     datasets = dict(_analyses(subjects, study))
     results = Results.in_memory(study, datasets, {name: subject.trials for name, subject in subjects.items()})

@@ -30,7 +30,7 @@ def count_trials(trials: Trials) -> TrialCounts:
     return TrialCounts(len(trials), len(np.unique(trials.run)), n_kept, share, Counter(reasons.tolist()))
 
 
-def _of_one_type(quality: xr.Dataset, kind: str) -> xr.Dataset:
+def of_one_type(quality: xr.Dataset, kind: str) -> xr.Dataset:
     """One type of sensor's part of a quality record, with `peak_to_peak` and `limit` in its own unit."""
     part = quality.isel(channel=cells_of(quality).types == kind)
     if "sensor_type" in part.dims:
@@ -41,4 +41,4 @@ def _of_one_type(quality: xr.Dataset, kind: str) -> xr.Dataset:
 def by_type(quality: xr.Dataset) -> list[xr.Dataset]:
     """EEG first, if there is any."""
     kinds = sorted(dict.fromkeys(cells_of(quality).types.tolist()), key=lambda kind: kind != "eeg")
-    return [_of_one_type(quality, kind) for kind in kinds]
+    return [of_one_type(quality, kind) for kind in kinds]

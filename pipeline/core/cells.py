@@ -144,16 +144,18 @@ def make_cells(
     )
 
 
-def cells_of(dataset: "xr.Dataset") -> Cells:
+def cells_of(result: "xr.Dataset | Mapping[str, np.ndarray]") -> Cells:
     """The cells of a result. What it does not say is as for EEG."""
+    variables = getattr(result, "variables", result)
     names = {"frequency": "frequency", "position": "positions", "unit": "units", "channel_type": "types"}
-    names["coil_axes"] = "coil_axes"
+    names |= {name: name for name in ("time", "coil_axes")}
     given: dict[str, Any] = {
-        option: dataset[name].values for name, option in names.items() if name in dataset.variables
+        option: np.asarray(variables[name]) for name, option in names.items() if name in variables
     }
-    if "band" in dataset.variables:
-        given["bands"] = dict(zip(dataset["band"].values.tolist(), dataset["band_hz"].values, strict=True))
-    return make_cells(dataset["channel"].values.tolist(), dataset["time"].values, **given)
+    if "band" in variables:
+        bands, edges = (np.asarray(variables[name]) for name in ("band", "band_hz"))
+        given["bands"] = dict(zip(bands.tolist(), edges, strict=True))
+    return make_cells(np.asarray(variables["channel"]).tolist(), **given)
 
 
 def group_cells(subjects: Sequence[Cells]) -> Cells:

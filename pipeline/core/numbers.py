@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 
 import numpy as np
 
@@ -9,6 +10,8 @@ from pipeline.core.errors import InputError
 
 MISSING = ("", "n/a", "na", "nan")
 FLAG_WORDS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
+_PLAIN = re.compile(r"[-+.e0-9]*")
+"""A column of only these needs no tidying, and NumPy reads it ten times as fast."""
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?")
 _DECIMALS_OR_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 _UNUSABLE_NUMBER = re.compile(r"[+-]?(inf|infinity|\d{1,3}([.,' \u00a0\u202f]\d{3})+([.,]\d+)?)")
@@ -35,6 +38,10 @@ def parse_numbers(cells: Iterable[str], column: str, place: Callable[[int], str]
     A comma is a decimal mark unless the column could as well be counting thousands.
     """
     written = list(cells)
+    if _PLAIN.fullmatch("".join(written)):
+        with suppress(ValueError):
+            if np.isfinite(values := np.array(written, float)).all():
+                return values
     tidy = list(map(_tidy, written))
     commas = [cell for cell in tidy if "," in cell]
     ambiguous = all(map(_DECIMALS_OR_THOUSANDS.fullmatch, commas)) or any("." in cell for cell in tidy)

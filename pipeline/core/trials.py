@@ -57,6 +57,11 @@ class Trials:
         return self.columns["kept"] == "True"
 
     @cached_property
+    def onset(self) -> np.ndarray:
+        """In seconds; NaN where unknown."""
+        return self.numbers("onset") if "onset" in self.columns else np.full(len(self), np.nan)
+
+    @cached_property
     def symbol(self) -> np.ndarray:
         symbols = {name: symbol for symbol, name in enumerate(self.alphabet.names)}
         return np.array([symbols[name] for name in self.columns["stimulus"].tolist()], dtype=np.int64)
@@ -115,7 +120,7 @@ class Trials:
     def _typed(self, name: str) -> np.ndarray:
         cells = self.columns[name]
         if name == "onset":
-            return self.numbers(name)
+            return self.onset
         if name in STANDARD_COLUMNS:
             return cells
         if np.isin(cells, ["True", "False"]).all():

@@ -18,7 +18,7 @@ _MEASURES = {
     "protected_exceedance": "protected exceedance probability",
     "expected_frequency": "expected frequency",
     "posterior": "posterior probability",
-    "fixed_effects": "fixed-effects probability (these subjects only)",
+    "fixed_effects": "fixed-effects probability",
 }
 
 _QUANTITIES = {"eeg": "Potential", "mag": "Field", "grad": "Field gradient"}
@@ -61,6 +61,15 @@ def describe_p(p: float) -> str:
 
 def signed(value: float, decimals: int = 0) -> str:
     return f"{value:z.{decimals}f}".replace("-", "−")
+
+
+def rounded(value: float, digits: int = 3) -> str:
+    """To some significant digits; empty for NaN."""
+    return f"{float(f'{value:.{digits}g}'):g}".replace("inf", "∞").replace("-", "−").replace("nan", "")
+
+
+def these_subjects(n_subjects: int) -> str:
+    return "these subjects" if n_subjects > 1 else "this subject"
 
 
 def label(model: str) -> str:

@@ -10,7 +10,7 @@ from pipeline.figures import style
 from pipeline.figures.drawing import Drawing
 from pipeline.figures.labels import unit_symbol
 
-_MEASURES = {"model": "Model", "ceiling": "Ceiling", "missed": "Missed"}
+_MEASURES = {"model": "Model", "ceiling": "Last four\nstimuli", "missed": "Missed"}
 _MODEL = style.PALETTE[1]
 _SHIFT = 0.16
 """How far the prediction stands from the response in the tree."""

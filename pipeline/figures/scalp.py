@@ -170,7 +170,11 @@ class Scalp:
 
     def label(self, axes: Axes, names: Sequence[str], *, at: Point = (0, 0), size: float = 5) -> None:
         """Name the channels, beside their discs. Suits sparse caps."""
+        in_one_column = self.placed.sum() > 1 and np.ptp(self.xy[self.placed, 0]) < 0.1
         for name, (x, y), radius, placed in zip(names, self.xy, self.radius, self.placed, strict=True):
+            if placed and in_one_column:
+                axes.text(at[0] + x + radius + 0.04, at[1] + y, name, size=size, va="center")
+                continue
             shift, side = (-radius - 0.03, "top") if placed and y > 0.3 else (radius, "bottom")
             axes.text(at[0] + x, at[1] + y + shift, name, size=size, ha="center", va=side)
 

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from learners.observers.observer import Data
@@ -11,6 +10,7 @@ from pipeline.analysis.behaviour.sheet import RENAME_HINT
 from pipeline.analysis.behaviour.trials import needed_columns
 from pipeline.core.errors import InputError
 from pipeline.io import storage
+from pipeline.io.netcdf import read_values
 from pipeline.io.tables import read_table
 from pipeline.io.tsv import read_tsv
 
@@ -44,7 +44,4 @@ def write_data(path: Path, data: Data, family: str) -> None:
 def read_data(path: Path) -> Data:
     """The arrays that `write_data` stored."""
     with storage.open_file(path) as file:
-        return {
-            name: np.array(storage.read_labels(file, name)) if name in _LABELS else file[name][:]
-            for name in file.variables
-        }
+        return read_values(file)

@@ -11,11 +11,12 @@ import numpy as np
 
 from pipeline.analysis.power.settings import Power
 from pipeline.analysis.power.subject import as_power
-from pipeline.core.cells import Cells, make_cells
+from pipeline.core.cells import Cells, cells_of
 from pipeline.core.epochs import Epochs, Subject
 from pipeline.core.errors import InputError
 from pipeline.core.trials import Alphabet, Trials
 from pipeline.io import storage
+from pipeline.io.netcdf import Variables, add_variable, read_values
 from pipeline.io.tsv import read_tsv
 
 if TYPE_CHECKING:
@@ -37,7 +38,7 @@ def create_epochs(
     `run` and `trial` name the kept rows of the trial table, in order. With `power`, `read_subject` will give
     the epochs' power.
     """
-    coords: storage.Variables = {
+    coords: Variables = {
         "run": ("epoch", run),
         "trial": ("epoch", trial),
         **cells.coords(),
@@ -45,7 +46,7 @@ def create_epochs(
     }
     variables = cells.describe() | ({"info_fif": ("info_byte", _as_fif(info))} if info else {})
     with storage.create(path, variables, coords) as file:
-        values = file.create_variable("eeg", ("epoch", *cells.dims), np.float32)
+        values = add_variable(file, "eeg", ("epoch", *cells.dims), np.float32)
         values.attrs["units"] = ", ".join(dict.fromkeys(cells.units))
         if power:
             values.attrs["power"] = power.model_dump_json()
@@ -83,7 +84,7 @@ def read_info(path: Path) -> "mne.Info | None":
     import mne
 
     with storage.open_file(path) as file, TemporaryDirectory() as folder:
-        if "info_fif" not in file.variables:
+        if "info_fif" not in file:
             return None
         file["info_fif"][:].tofile(copy := Path(folder, "epochs-info.fif"))
         return mne.io.read_info(copy, verbose="error")
@@ -123,29 +124,22 @@ class _StoredValues:
 
 def read_epochs(path: Path) -> Epochs:
     """The epochs of a subject who is not excluded; their values stay on disk."""
+    return _open_epochs(path)[0]
+
+
+def _open_epochs(path: Path) -> tuple[Epochs, np.ndarray, Power | None]:
+    """Also each epoch's run and trial, and the power that is to be computed from them."""
     with storage.open_file(path) as file:
-        labels = {"units": "unit", "types": "channel_type"}
-        bands = storage.read_labels(file, "band") if "band" in file.variables else []
-        cells = make_cells(
-            storage.read_labels(file, "channel"),
-            file["time"][:],
-            frequency=file["frequency"][:] if "frequency" in file.variables else None,
-            positions=file["position"][:],
-            coil_axes=file["coil_axes"][:] if "coil_axes" in file.variables else np.nan,
-            bands={name: file["band_hz"][row] for row, name in enumerate(bands)},
-            **{
-                key: storage.read_labels(file, name) for key, name in labels.items() if name in file.variables
-            },
-        )
-        span = tuple(map(float, file["eeg"].attrs.get("made_from_s", ()))) or None
-        return Epochs(_StoredValues(path.absolute(), file["eeg"].shape), cells, span)  # type: ignore[arg-type]
+        stored, about = read_values(file, ["eeg", "info_fif"]), file["eeg"].attrs
+        values = _StoredValues(path.absolute(), file["eeg"].shape)
+        span = tuple(map(float, about.get("made_from_s", ()))) or None
+        power = Power.model_validate_json(about["power"]) if "power" in about else None
+    return Epochs(values, cells_of(stored), span), np.c_[stored["run"], stored["trial"]], power  # type: ignore[arg-type]
 
 
 def read_subject(trials: Path, epochs: Path, alphabet: Alphabet) -> Subject:
     """A subject who is not excluded. Refuses a trial table that no longer describes the stored epochs."""
-    table = read_trials(trials, alphabet)
-    with storage.open_file(epochs) as file:
-        stored, power = np.c_[file["run"][:], file["trial"][:]], file["eeg"].attrs.get("power")
+    table, (data, stored, power) = read_trials(trials, alphabet), _open_epochs(epochs)
     kept = np.c_[table.run, table.trial][table.kept]
     if not np.array_equal(kept, stored):
         problem = f"keeps {len(kept)} trials, but {len(stored)} epochs are stored beside it"
@@ -157,7 +151,7 @@ def read_subject(trials: Path, epochs: Path, alphabet: Alphabet) -> Subject:
         raise InputError(
             f"{trials} {problem}. Delete it and run again; to drop trials, list them under preprocess."
         )
-    return as_power(Subject(table, read_epochs(epochs)), Power.model_validate_json(power) if power else None)
+    return as_power(Subject(table, data), power)
 
 
 def read_subjects(trials: Sequence[Path], epochs: Sequence[Path], alphabet: Alphabet) -> dict[str, Subject]:

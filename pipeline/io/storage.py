@@ -1,30 +1,23 @@
-"""Stored results: netCDF files that say which format, package version and settings wrote them.
-
-Writing and `open_file` go straight to h5netcdf, because importing xarray would double the time of a
-subject's job.
-"""
+"""Stored results: netCDF files that say which format, package version and settings wrote them."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import h5netcdf
 import h5py
-import numpy as np
-from numpy.typing import ArrayLike
 
 from pipeline import __version__
 from pipeline.core.errors import InputError
+from pipeline.io.netcdf import Variables, read_attrs, read_variables, write_variables
 
 if TYPE_CHECKING:
     import xarray as xr
 
 FORMAT_VERSION = 2
 
-Variables = Mapping[str, tuple[str | Sequence[str], ArrayLike]]
-"""For each name, its dimensions and its values."""
+_PAGE_BYTES = 4096
 
 _recorded: dict[str, Any] = {"settings": "{}", "seed": 0, "made_from": ""}
 
@@ -44,21 +37,21 @@ def recording(settings: Mapping[str, Any], *, seed: int, made_from: str = "") ->
 
 
 @contextmanager
-def create(path: Path, variables: Variables, coords: Variables, **attrs: Any) -> Iterator[h5netcdf.File]:
+def create(path: Path, variables: Variables, coords: Variables, **attrs: Any) -> Iterator[h5py.File]:
     """Write a results file and keep it open, for variables that must be filled in pieces.
 
     Attributes are strings or numbers; store anything else as JSON text.
     """
-    with h5netcdf.File(path, "w") as file:
+    aligned = {"alignment_threshold": _PAGE_BYTES, "alignment_interval": _PAGE_BYTES}
+    with h5py.File(path, "w", track_order=True, **aligned) as file:
         file.attrs.update(
             attrs,
             format_version=FORMAT_VERSION,
             package_version=__version__,
             **_recorded,
         )
-        for name, (dims, values) in {**coords, **variables}.items():
-            _add_variable(file, name, (dims,) if isinstance(dims, str) else tuple(dims), np.asarray(values))
-        if labels := [name for name in coords if name not in file.dimensions]:
+        write_variables(file, {**coords, **variables})
+        if labels := [name for name, (dims, _) in coords.items() if dims not in (name, (name,))]:
             file.attrs["coordinates"] = " ".join(labels)
         yield file
 
@@ -78,19 +71,6 @@ def save(path: Path, dataset: "xr.Dataset") -> None:
     write(path, variables, coords, **dataset.attrs)
 
 
-def _add_variable(file: h5netcdf.File, name: str, dims: tuple[str, ...], values: np.ndarray) -> None:
-    for dim, size in zip(dims, values.shape, strict=True):
-        if dim not in file.dimensions:
-            file.dimensions[dim] = size
-    if values.dtype.kind in "OUT":
-        file.create_variable(name, dims, h5py.string_dtype(), data=values.astype(object))
-    elif values.dtype == bool:
-        # netCDF has no booleans; xarray restores them from this attribute.
-        file.create_variable(name, dims, data=values.astype(np.int8)).attrs["dtype"] = "bool"
-    else:
-        file.create_variable(name, dims, data=values)
-
-
 def check_format(path: Path, attrs: Mapping[Any, Any]) -> None:
     """Refuse a file that is not ours, or that a later release wrote."""
     if "format_version" not in attrs:
@@ -104,10 +84,10 @@ def check_format(path: Path, attrs: Mapping[Any, Any]) -> None:
 
 
 @contextmanager
-def open_file(path: Path) -> Iterator[h5netcdf.File]:
+def open_file(path: Path) -> Iterator[h5py.File]:
     """Open a results file without xarray."""
-    with h5netcdf.File(path, "r") as file:
-        check_format(path, file.attrs)
+    with h5py.File(path, "r") as file:
+        check_format(path, read_attrs(file))
         yield file
 
 
@@ -117,24 +97,17 @@ def read_origin(path: Path) -> tuple[str, str]:
         return str(file.attrs.get("package_version", "")), str(file.attrs.get("made_from", ""))
 
 
-def read_labels(file: h5netcdf.File, name: str) -> list[str]:
-    """The text in a variable of a file from `open_file`."""
-    return [label.decode() for label in file[name][:]]
-
-
-def open_dataset(path: Path) -> "xr.Dataset":
-    """Open a results file lazily; use it in a `with` block."""
-    import xarray as xr
-
-    dataset = xr.open_dataset(path, engine="h5netcdf")
-    check_format(path, dataset.attrs)
-    return dataset
-
-
 def load(path: Path) -> "xr.Dataset":
     """Read a whole results file."""
-    with open_dataset(path) as dataset:
-        return dataset.load()
+    import xarray as xr
+
+    with h5py.File(path, "r") as file:
+        check_format(path, attrs := read_attrs(file))
+        variables = read_variables(file)
+    labels = attrs.pop("coordinates", "").split()
+    names = [name for name, each in variables.items() if name in labels or each.dims == (name,)]
+    coords = {name: variables.pop(name) for name in names}
+    return xr.Dataset(variables, coords, attrs)
 
 
 class Stored(Mapping[str, "xr.Dataset"]):

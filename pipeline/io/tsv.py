@@ -22,12 +22,16 @@ def write_tsv(path: Path, table: "pd.DataFrame") -> None:
     """Write a table without its index."""
     table = table.rename(columns=_as_text)
     for name in table.select_dtypes(exclude=["number", "bool"]):
-        table[name] = table[name].map(_as_text)
+        if any(_as_text(value) is not value for value in table[name].unique()):
+            table[name] = table[name].map(_as_text)
     table.to_csv(path, sep="\t", index=False, lineterminator="\n")
 
 
 def read_tsv(path: Path) -> dict[str, np.ndarray]:
     """The columns of a table from `write_tsv`, as text. Leaves pandas unimported."""
     with path.open(encoding="utf-8", newline="") as file:
-        rows = [[cell.removeprefix("'") for cell in row] for row in csv.reader(file, delimiter="\t")]
-    return {column[0]: np.array(column[1:], dtype=str) for column in zip(*rows, strict=True)}
+        columns = zip(*csv.reader(file, delimiter="\t"), strict=True)
+    unquoted = (
+        [cell.removeprefix("'") for cell in each] if "'" in "".join(each) else each for each in columns
+    )
+    return {column[0]: np.array(column[1:], dtype=str) for column in unquoted}

@@ -2,19 +2,16 @@
 
 import math
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from fractions import Fraction
-from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import mne
 import numpy as np
-from threadpoolctl import threadpool_limits
-from tqdm import tqdm
 
 from pipeline.core.errors import InputError
+from pipeline.core.threads import map_in_threads
 from pipeline.preprocess.filters import design_filter, filter_channel
 from pipeline.preprocess.gaps import find_gaps, joins, mark_spans
 from pipeline.preprocess.resampling import REACH, rate_ratio, resampler
@@ -59,15 +56,6 @@ def reading(path: Path) -> Iterator[None]:
         raise InputError(
             f"The samples of {path} cannot be read ({error}). It may be cut short: copy it again."
         ) from None
-
-
-def _in_threads(work: Callable[[int], Any], items: range, threads: int, label: str) -> list[Any]:
-    """`map` with progress, for work that NumPy or SciPy does outside the interpreter's lock."""
-    progress = partial(tqdm, desc=label, total=len(items), delay=5, mininterval=2, leave=False)
-    if threads == 1:
-        return list(progress(map(work, items)))
-    with threadpool_limits(1), ThreadPoolExecutor(threads) as pool:
-        return list(progress(pool.map(work, items)))
 
 
 def read_continuous(
@@ -119,7 +107,7 @@ def read_continuous(
         values[channel] = filter_channel(samples, usable, design)
         return gaps
 
-    gaps = np.array(_in_threads(clean, range(len(picks)), threads, "filtering"))
+    gaps = np.array(map_in_threads(clean, range(len(picks)), "Filtering", threads))
     return Continuous(values, rate, ratio != 1, gaps, unfiltered)
 
 
@@ -149,4 +137,4 @@ def _resample(
             piece = _padded(read, n_recorded, int(start / ratio) - kernel.margin, kernel.n_inputs(count))
             values[:, start : start + count] = kernel.apply(piece)[:, :count]
 
-    _in_threads(fill, range(0, n_samples, length), threads, "reading")
+    map_in_threads(fill, range(0, n_samples, length), "Reading", threads)

@@ -43,7 +43,8 @@ _WORKS = {
     "Goldreich & Tong 2013": "Goldreich D, Tong J (2013). Prediction, postdiction, and perceptual length "
     "contraction: a Bayesian low-speed prior captures the cutaneous rabbit and related illusions. Frontiers"
     " in Psychology 4:221.",
-    "Kim et al. 2025": "Kim HE, Chua R, Hu D (2025). Proceedings of the Royal Society B 292:20251320.",
+    "Kim et al. 2025": "Kim HE, Chua R, Hu D (2025). Causal inference, prediction and state estimation "
+    "in sensorimotor learning. Proceedings of the Royal Society B 292:20251320.",
 }
 
 

@@ -4,13 +4,13 @@ Outputs are written under temporary names and renamed only when all are complete
 half-written result.
 """
 
+import ctypes
 import gc
 import importlib
 import inspect
 import json
 import os
 import queue
-import resource
 import signal
 import sys
 import threading
@@ -31,6 +31,8 @@ from pipeline.io import folder, storage
 from pipeline.workflow.failures import cause
 from pipeline.workflow.orders import Order
 from pipeline.workflow.records import Record, stamp
+
+IDLE_S = 1
 
 
 def run(order: Order, outputs: Mapping[str, str], threads: int, is_wanted: Callable[[], bool]) -> None:
@@ -108,6 +110,16 @@ def _carry_out(request: dict[str, Any]) -> None:
         run(Order(**request["order"]), request["outputs"], request["threads"], is_wanted)
 
 
+def _next_request(requests: "queue.SimpleQueue[str]") -> str:
+    """An idle worker gives back the memory that it has kept for the next job."""
+    with suppress(queue.Empty):
+        return requests.get(timeout=IDLE_S)
+    if sys.platform == "linux":
+        with suppress(AttributeError):  # only glibc keeps any
+            ctypes.CDLL(None).malloc_trim(0)
+    return requests.get()
+
+
 def main(functions: list[str]) -> None:
     requests: queue.SimpleQueue[str] = queue.SimpleQueue()
     incoming, answers = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w", buffering=1)
@@ -126,12 +138,11 @@ def main(functions: list[str]) -> None:
             _load(function)
 
     def answer(failure: str) -> None:
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-        answers.write(json.dumps({"failure": failure, "peak_bytes": peak}) + "\n")
+        answers.write(json.dumps(failure) + "\n")
 
     while True:
         try:
-            _carry_out(json.loads(requests.get()))
+            _carry_out(json.loads(_next_request(requests)))
         except (Exception, SystemExit) as error:
             with suppress(OSError):
                 traceback.print_exc()

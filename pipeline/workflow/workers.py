@@ -22,8 +22,12 @@ from typing import Any
 
 from pipeline.workflow.failures import OUT_OF_MEMORY
 
-MAX_KEPT_BYTES = 800_000_000
-"""A worker that grew past this is replaced, which gives its memory back."""
+_KEEP_FREED_MEMORY = {
+    "MALLOC_MMAP_MAX_": "0",
+    "MALLOC_ARENA_MAX": "1",
+    "MALLOC_TRIM_THRESHOLD_": str(2**31 - 1),
+}
+"""glibc otherwise returns each large array to the system, and getting it back can take half a job's time."""
 
 _idle: list["subprocess.Popen[str]"] = []
 _alive: set["subprocess.Popen[str]"] = set()
@@ -39,7 +43,7 @@ def _start(*functions: str) -> "subprocess.Popen[str]":
         process_group=0,
         # Each job sets its own counts. numba's can only be lowered, and BLAS starts faster with one.
         env={key: value for key, value in os.environ.items() if key != "NUMBA_NUM_THREADS"}
-        | {"OPENBLAS_NUM_THREADS": "1"},
+        | {"OPENBLAS_NUM_THREADS": "1", **_KEEP_FREED_MEMORY},
     )
     _alive.add(worker)
     return worker
@@ -79,12 +83,11 @@ def carry_out(request: dict[str, Any]) -> str:
     if not (line := worker.stdout.readline()):
         _stop(worker)
         return f"A job was stopped (status {worker.returncode}), perhaps out of memory. {OUT_OF_MEMORY}"
-    answer = json.loads(line)
-    if answer["failure"] or answer["peak_bytes"] > MAX_KEPT_BYTES:
+    if failure := json.loads(line):
         _stop(worker)
     else:
         _idle.append(worker)
-    return str(answer["failure"])
+    return str(failure)
 
 
 class Desk:

@@ -34,6 +34,30 @@ def test_results_of_every_format_open_whole(version):
         assert len(plate.draw().table) > 0
 
 
+@pytest.mark.parametrize("version", range(1, storage.FORMAT_VERSION + 1))
+def test_we_read_and_write_what_xarray_does(version, tmp_path):
+    def assert_same(ours, path):
+        theirs = xr.load_dataset(path, engine="h5netcdf")
+        xr.testing.assert_identical(ours, theirs)
+        for name, each in ours.variables.items():
+            assert each.dtype.type == theirs[name].dtype.type
+        assert list(ours.data_vars) == list(theirs.data_vars)
+
+    for path in (STORED / f"format-{version}").rglob("*.nc"):
+        if "sub-02" not in path.parts:
+            assert_same(stored := storage.load(path), path)
+            storage.save(copy := tmp_path / "copy.nc", stored.drop_attrs())
+            assert_same(storage.load(copy), copy)
+            xr.testing.assert_equal(storage.load(copy), stored)
+
+
+def test_an_empty_dimension_and_a_single_value_are_stored(tmp_path):
+    result = xr.Dataset({"verdict": ("effect", np.empty(0, str)), "size": 2.5, "unit": "µV"})
+    storage.save(tmp_path / "a.nc", result.assign(map=(("effect", "time"), np.empty((0, 3)))))
+    for found in storage.load(tmp_path / "a.nc"), xr.load_dataset(tmp_path / "a.nc"):
+        assert (found["map"].shape, found["size"].item(), found["unit"].item()) == ((0, 3), 2.5, "µV")
+
+
 def test_files_open_in_plain_xarray_with_their_types(tmp_path):
     variables = {"shown": ("channel", [True, False]), "path": ("channel", np.array(["DC-TP1", "é"], object))}
     storage.write(tmp_path / "a.nc", variables, {"channel": ("channel", ["010", "Cz"])})

@@ -1,7 +1,6 @@
 """What a subject's stimulus sequence contributes to the analysis of effects."""
 
 from collections.abc import Mapping
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +14,7 @@ from pipeline.analysis.regressors.compute import compute_regressors, only_model
 from pipeline.analysis.regressors.settings import Rivals
 from pipeline.analysis.timescale.rates import forgetting_rates
 from pipeline.core.models import Learner, Model, list_models
+from pipeline.core.threads import unlocked_property
 from pipeline.core.trials import Trials
 
 SEARCHED_HALF_LIVES = np.array([1, 2, 4, 8, 16, 40, 100, np.inf])
@@ -108,7 +108,7 @@ class Design:
         basis = self.basis(verdict).astype(rows.dtype, copy=False)
         return rows - (rows @ basis) @ basis.T
 
-    @cached_property
+    @unlocked_property
     def change(self) -> np.ndarray:
         """(part, trial): a response to change and its fading, cleared and orthonormal."""
         changed = changes(self.trials)[:, None]
@@ -124,7 +124,7 @@ class Design:
         cleared = self.clear((centred / np.sqrt(total)[..., None]).astype(np.float32), 0)
         return _scaled(cleared, LEAST_LEFT[0])
 
-    @cached_property
+    @unlocked_property
     def probes(self) -> list[Probe]:
         """Few enough regressors to search with, which still resemble every value of every grid."""
         probes = []
@@ -141,7 +141,7 @@ class Design:
             rows = np.linspace(0, self.regressor(model).shape[1] - 1, SEARCHED_VALUES).round().astype(int)
         return np.unique(rows).tolist()
 
-    @cached_property
+    @unlocked_property
     def _unit_probes(self) -> tuple[np.ndarray, np.ndarray]:
         rows = np.array([self.regressor(model)[term, row] for model, term, row in self.probes])
         return self.unit_rows(rows[:, self.kept])
@@ -169,7 +169,7 @@ class Design:
             model.statistic == "SP" and model.terms[probe.term] not in ("BS", "CS")
         )
 
-    @cached_property
+    @unlocked_property
     def terms(self) -> dict[Model, np.ndarray]:
         """Each model's (term, grid, trial), as `unit_rows`; later terms are cleared of earlier ones."""
         kept = ((model, values[..., self.kept]) for model, values in self.regressors().items())

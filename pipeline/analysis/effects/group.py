@@ -57,21 +57,21 @@ def find_effects(
     subjects: Mapping[str, Subject],
     summaries: Mapping[str, xr.Dataset],
     options: Options,
-    *,
-    design_of: Callable[[Subject], Design] | None = None,
 ) -> xr.Dataset:
-    """The group's effects; see `dataset` for the result. `design_of` may supply designs that are at hand."""
+    """The group's effects; see `dataset` for the result."""
     own = {
         name: Summary.from_dataset(each) for name, each in summaries.items() if "excluded" not in each.attrs
     }
     if not own:
         return dataset.skipped("No subject has enough trials, beyond those that the covariates need.")
-    designs = design_of or (
-        lambda subject: Design(subject.trials, subject.epochs.span_s, options.learners, options.fit)
-    )
+
+    def design_of(subject: Subject) -> Design:
+        known = own[subject.id].ungridded
+        return Design(subject.trials, subject.epochs.span_s, options.learners, options.fit, known)
+
     included = dict(zip(own, map_subjects(subjects.__getitem__, own), strict=True))
     with one_blas_thread():
-        return Analysis(included, list(own.values()), options, designs).to_dataset()
+        return Analysis(included, list(own.values()), options, design_of).to_dataset()
 
 
 class Analysis:

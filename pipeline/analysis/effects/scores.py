@@ -42,7 +42,6 @@ def score_trials(epochs: Epochs, filters: np.ndarray) -> np.ndarray:
 
 
 def assess_scores(scores: np.ndarray, design: Design, n_blocks: int) -> Scored:
-    design.regressors()  # not within a cached property, which one thread at a time may enter in Python 3.11
     blocks, n_trials = trial_blocks(scores.shape[-1], n_blocks), scores.shape[-1]
     fold = np.concatenate([np.full(b.stop - b.start, i % scores.shape[1]) for i, b in enumerate(blocks)])
 

@@ -57,6 +57,8 @@ class Summary:
     variance_left: np.ndarray
     delays_s: np.ndarray
     """(lag, 2): the usual range of the time from a stimulus to each overlapping neighbour."""
+    ungridded: dict[Model, np.ndarray]
+    """(term, 1, presented trial) for the models without a grid: small to keep, and the slowest to compute."""
     overlaps: np.ndarray | None = None
     """(probe, block, block), with several blocks: see `flips.block_overlaps`."""
 
@@ -70,14 +72,19 @@ class Summary:
 
     def to_dataset(self) -> xr.Dataset:
         variables: dict[str, Any] = {name: (dims, getattr(self, name)) for name, dims in _DIMS.items()}
+        variables["ungridded"] = ("term", "one", "trial"), np.concatenate(list(self.ungridded.values()))
         about = {"n_trials": self.n_trials, "probes": json.dumps(self.probes)}
+        about["ungridded_models"] = json.dumps(list(self.ungridded))
         return xr.Dataset(variables | self.cells.describe(), self.cells.coords(), about)
 
     @classmethod
     def from_dataset(cls, dataset: xr.Dataset) -> Self:
         probes = [Probe(Model(*model), term, row) for model, term, row in json.loads(dataset.attrs["probes"])]
         arrays = {name: dataset[name].values for name in _DIMS}
-        return cls(cells_of(dataset), probes, int(dataset.attrs["n_trials"]), **arrays)
+        models = [Model(*model) for model in json.loads(dataset.attrs["ungridded_models"])]
+        parts = np.split(dataset["ungridded"].values, np.cumsum([len(model.terms) or 1 for model in models]))
+        ungridded = dict(zip(models, parts[:-1], strict=True))
+        return cls(cells_of(dataset), probes, int(dataset.attrs["n_trials"]), ungridded=ungridded, **arrays)
 
 
 def trial_blocks(n_trials: int, n_blocks: int) -> list[slice]:
@@ -127,6 +134,7 @@ def summarise(epochs: Epochs, design: Design, *, n_blocks: int = 1) -> Summary |
         probes @ probes.T,
         design.variance_left,
         np.reshape(delays, (-1, 2)),
+        {model: values for model, values in design.regressors().items() if values.shape[1] == 1},
         block_overlaps(weighted, basis, blocks) if n_blocks > 1 else None,
     )
 

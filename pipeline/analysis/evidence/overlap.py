@@ -29,10 +29,9 @@ class Overlap:
 
     def __init__(self, trials: Trials, span_s: tuple[float, float] | None):
         self.trials, self.span_s = trials, span_s or USUAL_EPOCH_S
-        onsets = trials.numbers("onset") if "onset" in trials.columns else np.full(len(trials), np.nan)
-        self.is_timed = bool(np.isfinite(onsets).mean() > 0.5)
+        self.is_timed = bool(np.isfinite(trials.onset).mean() > 0.5)
         self.is_assumed = not self.is_timed and span_s not in (None, AT_ONSET)
-        self.onsets = ASSUMED_INTERVAL_S * trials.trial if self.is_assumed else onsets
+        self.onsets = ASSUMED_INTERVAL_S * trials.trial if self.is_assumed else trials.onset
 
     def shifted(self, values: np.ndarray, lag: int, *, missing: float = 0) -> np.ndarray:
         """Each trial's neighbour's row of `values`; `missing` where the run has no such trial."""

@@ -1,7 +1,6 @@
 """A subject's power, computed from their signal whenever some of it is read."""
 
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from pipeline.analysis.power.wavelets import morlet_tiles, wavelet_power
 from pipeline.core.cells import DECIBELS, Cells
 from pipeline.core.epochs import Epochs, Subject
 from pipeline.core.errors import InputError
+from pipeline.core.threads import unlocked_property
 
 _SAMPLES_AT_ONCE = 1_500_000
 _SILENCE = 1e-36
@@ -63,7 +63,7 @@ class _Power:
         self.subject, self.settings, self.time = subject, settings, cells.time
         self.shape = (len(subject.epochs), *cells.shape)
 
-    @cached_property
+    @unlocked_property
     def _evoked(self) -> Evoked:
         return Evoked(self.subject)
 

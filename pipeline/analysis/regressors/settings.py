@@ -6,6 +6,9 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, TypeVar
 
 from pydantic import AfterValidator, Field, NonNegativeFloat, PlainSerializer, WrapValidator, field_validator
 
+import learners
+from learners.grids import SHORT_MEMORY
+from learners.statistics import check_conventions, check_statistic
 from pipeline.analysis.regressors.personal import StimulusLearner
 from pipeline.core.errors import suggest
 from pipeline.core.limits import MAX_GRID
@@ -54,15 +57,7 @@ def _read_out(learned: Any, readouts: Sequence[str]) -> "list[np.ndarray]":
 
 
 def _check_conventions(conventions: str, readouts: Sequence[str]) -> None:
-    from learners.statistics import check_conventions
-
     check_conventions(conventions, _wants_expectations(readouts))
-
-
-def _kernels() -> Any:
-    import learners  # loads numba, which reading a config should not wait for
-
-    return learners
 
 
 SOME = Field(min_length=1)
@@ -83,7 +78,7 @@ class SequenceLearner(StimulusLearner):
 
     def listed(self) -> Mapping[str, Sequence[float]]:
         return {
-            name: getattr(self, name) or getattr(_kernels(), f"{name.upper()}_GRID").tolist()
+            name: getattr(self, name) or getattr(learners, f"{name.upper()}_GRID").tolist()
             for name in self.gridded
         }
 
@@ -100,8 +95,6 @@ class SequenceLearner(StimulusLearner):
         return [values for each in learned for values in _read_out(each, self.readouts)]
 
     def check(self, alphabet: "Alphabet") -> None:
-        from learners.statistics import check_statistic
-
         if len(alphabet.stimuli) < 2:
             raise ValueError("it needs at least two stimuli under events.stimuli, catch stimuli aside")
         for statistic in self.statistics:
@@ -143,8 +136,8 @@ class DirichletCategorical(SurpriseLearner):
         return given
 
     def learn(self, sequence: "np.ndarray", **common: Any) -> Any:
-        tau = self.tau or _kernels().TAU_GRID
-        return _kernels().dirichlet_categorical(sequence, tau=tau, conventions=self.conventions, **common)
+        tau = self.tau or learners.TAU_GRID
+        return learners.dirichlet_categorical(sequence, tau=tau, conventions=self.conventions, **common)
 
     def check(self, alphabet: "Alphabet") -> None:
         super().check(alphabet)
@@ -168,7 +161,7 @@ class HiddenMarkov(SurpriseLearner):
 
     def learn(self, sequence: "np.ndarray", **common: Any) -> Any:
         options = self.model_dump(include={"conventions", "n_states", "stay", "learn_transitions"})
-        return _kernels().hidden_markov(sequence, **options, **common)
+        return learners.hidden_markov(sequence, **options, **common)
 
     def check(self, alphabet: "Alphabet") -> None:
         super().check(alphabet)
@@ -191,7 +184,7 @@ class WindowedCounts(SurpriseLearner):
     gridded = ("window",)
 
     def learn(self, sequence: "np.ndarray", **common: Any) -> Any:
-        return _kernels().windowed_counts(sequence, window=self.window or _kernels().WINDOW_GRID, **common)
+        return learners.windowed_counts(sequence, window=self.window or learners.WINDOW_GRID, **common)
 
 
 class ChangePoint(SurpriseLearner):
@@ -204,7 +197,7 @@ class ChangePoint(SurpriseLearner):
     gridded = ("hazard",)
 
     def learn(self, sequence: "np.ndarray", **common: Any) -> Any:
-        return _kernels().change_point(sequence, hazard=self.hazard or _kernels().HAZARD_GRID, **common)
+        return learners.change_point(sequence, hazard=self.hazard or learners.HAZARD_GRID, **common)
 
 
 class GaussianFilter(SequenceLearner):
@@ -225,8 +218,8 @@ class GaussianFilter(SequenceLearner):
     gridded = ("volatility",)
 
     def learn(self, sequence: "np.ndarray", **common: Any) -> Any:
-        volatility = self.volatility or _kernels().VOLATILITY_GRID
-        return _kernels().hierarchical_gaussian_filter(sequence, volatility=volatility, **common)
+        volatility = self.volatility or learners.VOLATILITY_GRID
+        return learners.hierarchical_gaussian_filter(sequence, volatility=volatility, **common)
 
     def check(self, alphabet: "Alphabet") -> None:
         super().check(alphabet)
@@ -250,7 +243,7 @@ class DigitalFilter(StimulusLearner):
     gridded = ("short_memory",)
 
     def listed(self) -> Mapping[str, Sequence[float]]:
-        return {"short_memory": self.short_memory or []}
+        return {"short_memory": self.short_memory or [SHORT_MEMORY]}
 
     def variants(self) -> list[tuple[str, str]]:
         return [("", readout) for readout in self.readouts]
@@ -259,7 +252,7 @@ class DigitalFilter(StimulusLearner):
         options = self.model_dump(include={"short_memory", "weights"}, exclude_none=True)
         wanted = _wants_expectations(self.readouts)
         return _read_out(
-            _kernels().digital_filter(trials.symbol, **options, expectations=wanted), self.readouts
+            learners.digital_filter(trials.symbol, **options, expectations=wanted), self.readouts
         )
 
     def check(self, alphabet: "Alphabet") -> None:
@@ -279,7 +272,7 @@ class DeltaRule(SequenceLearner):
     gridded = ("rate",)
 
     def learn(self, sequence: "np.ndarray", **common: Any) -> Any:
-        return _kernels().delta_rule(sequence, rate=self.rate or _kernels().RATE_GRID, **common)
+        return learners.delta_rule(sequence, rate=self.rate or learners.RATE_GRID, **common)
 
 
 Rival = Literal["change", "train_length", "adaptation", "depression", "habituation"]
@@ -299,10 +292,9 @@ class Rivals(Learner):
         return [("", readout) for readout in self.readouts]
 
     def compute(self, trials: "Trials", n_symbols: int) -> "list[np.ndarray]":
-        kernels = _kernels()
         grids = {
-            "adaptation": {"tau": kernels.TAU_GRID},
-            "habituation": {"decay": kernels.HABITUATION_GRID},
-            "depression": kernels.DEPRESSION_GRID,
+            "adaptation": {"tau": learners.TAU_GRID},
+            "habituation": {"decay": learners.HABITUATION_GRID},
+            "depression": learners.DEPRESSION_GRID,
         }
-        return [getattr(kernels, name)(trials.symbol, **grids.get(name, {})) for name in self.readouts]
+        return [getattr(learners, name)(trials.symbol, **grids.get(name, {})) for name in self.readouts]

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from learners import grids
 from pipeline.analysis.effects.design import Design
 from pipeline.analysis.evidence.covariates import covariate_columns, is_built_in, models_among
+from pipeline.analysis.regressors.personal import StimulusLearner
 from pipeline.analysis.timescale.rates import forgetting_rates, half_life
 from pipeline.core.errors import InputError, suggest
 from pipeline.core.models import Learner, Model, list_models
@@ -16,12 +16,6 @@ from pipeline.core.trials import Trials
 
 MOST_LEVELS = 12
 BUILT_IN_STEPS = {"interval": "unit of log seconds", "error": "error"}
-_GRIDS = {
-    "window": grids.WINDOW_GRID,
-    "hazard": grids.HAZARD_GRID,
-    "volatility": grids.VOLATILITY_GRID,
-    "rate": grids.RATE_GRID,
-}
 
 
 class Predictor(NamedTuple):
@@ -56,9 +50,9 @@ class Predictor(NamedTuple):
         learner = design.learners[self.model.learner]
         if (tau := forgetting_rates(learner, self.model)) is not None:
             return "half-life", half_life(tau[rows])
-        for name in (*_GRIDS, "short_memory"):
-            if name in type(learner).model_fields:
-                return name, np.array(getattr(learner, name) or _GRIDS[name], float)[rows]
+        if isinstance(learner, StimulusLearner) and len(listed := learner.listed()) == 1:
+            ((name, values),) = listed.items()
+            return name, np.array(values, float)[rows]
         return "grid value number", np.array(rows) + 1.0
 
 

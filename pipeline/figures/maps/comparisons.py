@@ -25,7 +25,7 @@ _SYMBOLS = {"exceedance": "φ", "protected_exceedance": "protected φ", "expecte
 def _rule(comparison: xr.Dataset) -> str:
     name = comparison.attrs["measure"]
     symbol = _SYMBOLS.get(name, "P")
-    scope = ", these subjects only" if name == "fixed_effects" else ""
+    scope = ", fixed effects" if name == "fixed_effects" else ""
     return f"{symbol} > {comparison.attrs['threshold']:g}{scope}"
 
 

@@ -14,7 +14,7 @@ def draw_trains(trains: pd.DataFrame) -> Drawing:
     lengths = np.arange(1, longest + 1)
     groups = sorted(set(trains.group))
     if len(groups) > 8:
-        trains["group"], groups = "all stimuli", ["all stimuli"]
+        trains, groups = trains.assign(group="all stimuli"), ["all stimuli"]
 
     figure = new_figure(2.1, width=COLUMN_WIDTH)
     axes, tables = figure.subplots(), []

@@ -17,7 +17,8 @@ _KIND_COLUMNS = ("trial_type", "event_type")
 
 def check_unmapped(found: EventList, events: Events) -> list[str]:
     """Refuse values that look like stimuli. Returns notes on the events that are left out."""
-    stimuli = presented(found, events)
+    if len(stimuli := presented(found, events)) == len(found.rows):
+        return []
     others = found.rows[found.rows["meaning"].eq("") & ~found.holds(events.run_marker)]
     suspects = _find_suspects(found, stimuli, others, events)
     if suspects:

@@ -9,7 +9,15 @@ from pipeline.analysis.effects.naming import SOME_LEARNER, UNRESOLVED
 from pipeline.analysis.selection.winners import Space, Winner
 from pipeline.core.cells import cells_of
 from pipeline.figures.effects import draw_effect
-from pipeline.figures.labels import band_label, describe_p, signed, span_label, unit_symbol
+from pipeline.figures.labels import (
+    band_label,
+    describe_p,
+    rounded,
+    signed,
+    span_label,
+    these_subjects,
+    unit_symbol,
+)
 from pipeline.figures.timescale import half_life_label
 from pipeline.report.eeg.model_fit import fit_words
 from pipeline.report.eeg.names import RIVALS, readout_words, scalp_region, signal_name, spelled_out
@@ -44,9 +52,8 @@ def effect_card(effects: xr.Dataset, number: int, space: Space) -> Card:
         "Half-life": _half_life(effect) if effect.supports_learner else "",
         "Where": _where(effect) if effects.sizes["channel"] > 1 else "",
         "Subjects": _subjects(effect),
-        "Tests": "; ".join(
-            f"beyond {what}, {describe_p(effect[f'p_{v}'].item())}" for v, what in _BEYOND.items()
-        ),
+        "Tests": "Beyond "
+        + "; beyond ".join(f"{what}, {describe_p(effect[f'p_{v}'].item())}" for v, what in _BEYOND.items()),
     }
     is_image = has_time and effects.sizes.get("frequency", 1) > 1
     caption = f"The slope for each standard deviation of {_sized_term(effect)}"
@@ -81,7 +88,7 @@ def verdict_sentence(effect: xr.Dataset, space: Space) -> str:
         place = f"In the {space.noun} {where}, {f'at {when}' * bool(when)}"
     signal = "response" if space.name else signal_name(space.cells)
     text = f"{place}the {signal} {_VERDICTS[effect.verdict.item()]}"
-    whom = "these subjects" if effect.sizes["subject"] > 1 else "this subject"
+    whom = these_subjects(effect.sizes["subject"])
     text += f" (in {whom} only)" * (effect.holds_for.item() != "population")
     named = effect.best_model.item() not in (UNRESOLVED, SOME_LEARNER)
     return f"{text[0].upper()}{text[1:]}." + f" The best model is {effect.best_model.item()}." * named
@@ -127,9 +134,7 @@ def _sized_term(effect: xr.Dataset) -> str:
 
 def size_words(effect: xr.Dataset) -> str:
     def size(of: xr.Dataset, prefix: str, name: str) -> str:
-        slope, low, high = (
-            f"{of[f'{prefix}slope{end}'].item():.3g}".replace("-", "−") for end in ("", "_low", "_high")
-        )
+        slope, low, high = (rounded(of[f"{prefix}slope{end}"].item()) for end in ("", "_low", "_high"))
         slope = f"{slope} {unit_symbol(effect.slope_unit.item())}".strip()
         return f"{slope} for each SD of {name} (95% interval {low} to {high})"
 

@@ -13,7 +13,7 @@ from pipeline.analysis.effects.patterns import LEAST_PLACED
 from pipeline.analysis.evidence.overlap import ASSUMED_INTERVAL_S
 from pipeline.analysis.selection.winners import Space
 from pipeline.figures.effects import draw_effect_models
-from pipeline.figures.labels import describe_p, signed
+from pipeline.figures.labels import describe_p, signed, these_subjects
 from pipeline.preprocess.sensor_types import MEG
 from pipeline.report.eeg import model_fit
 from pipeline.report.eeg.effect_cards import (
@@ -97,11 +97,11 @@ def _single_subjects(effects: xr.Dataset) -> list[Table]:
 
 
 def _warnings(effects: xr.Dataset) -> list[str]:
-    found = []
+    found, n_subjects = [], effects.sizes["subject"]
     if effects.flipped != "subjects":
         found.append(
-            f"These subjects only: with {count(effects.sizes['subject'], 'subject')}, the tests are over "
-            "trials, and the results do not generalise to a population."
+            f"{these_subjects(n_subjects).capitalize()} only: with {count(n_subjects, 'subject')}, the "
+            "tests are over trials, and the results do not generalise to a population."
         )
     if early := json.loads(effects.before_stimulus_s):
         found.append(

@@ -11,7 +11,7 @@ from pipeline.analysis.erp.highlights import peak_windows, significant_trends, s
 from pipeline.core.cells import cells_of
 from pipeline.figures.erp.tests import draw_peaks, draw_tests
 from pipeline.figures.erp.waves import draw_waves
-from pipeline.figures.labels import band_label, describe_p, span_label, unit_symbol
+from pipeline.figures.labels import band_label, describe_p, span_label, these_subjects, unit_symbol
 from pipeline.report.eeg.channel_types import for_each_type
 from pipeline.report.eeg.power import contrast_figures
 from pipeline.report.section import NamedFigure, Section, Skipped
@@ -158,7 +158,7 @@ def _size(erp: xr.Dataset, effect: str, peak: xr.Dataset) -> str:
     amount = _amount(erp, channel, peak.estimate.item())
     what = {"stimulus": peak.contrast.item(), "mismatch": "deviant − preceding standard"}.get(effect)
     size = f"{what}: {amount}" if what else f"{amount} for each repeat"
-    only = ", in these subjects only" * (erp.tested_over != "subjects")
+    only = f", in {_whom(erp)} only" * (erp.tested_over != "subjects")
     place = _place(erp, channel, peak.time.item(), peak.get("frequency"))
     return f"{', most clearly' * bool(place)}{place} ({size}){only}"
 
@@ -184,4 +184,8 @@ def methods(results: Results) -> str:
 
 
 def _scope(erp: xr.Dataset) -> str:
-    return "over subjects" if erp.tested_over == "subjects" else "over trials (these subjects only)"
+    return "over subjects" if erp.tested_over == "subjects" else f"over trials ({_whom(erp)} only)"
+
+
+def _whom(erp: xr.Dataset) -> str:
+    return these_subjects(erp.n_subjects.max().item())

@@ -3,7 +3,9 @@
 from pathlib import Path
 from typing import Any
 
+from learners.grids import FILTER_WEIGHTS
 from pipeline.analysis.selection.winners import Space, Winner
+from pipeline.figures.labels import rounded
 from pipeline.report.eeg.names import RIVALS, kind_of, learner_words, readout_words, statistic_words
 from pipeline.report.words import count, listed
 
@@ -38,8 +40,9 @@ def _defined(name: str, meaning: str, earlier: list[str]) -> str:
     return full if meaning and not any(full in sentence for sentence in earlier) else name
 
 
-def _grid(noun: str, values: Any) -> str:
-    numbers = [f"{value:.3g}".replace("-", "−") for value in sorted(values)]
+def _grid(noun: str, learner: Any) -> str:
+    (values,) = learner.listed().values()
+    numbers = [rounded(value) for value in sorted(values)]
     if len(numbers) > 4:
         return f"{len(numbers)} values of the {noun} from {numbers[0]} to {numbers[-1]}"
     return f"the {noun} at {listed(numbers)}"
@@ -47,15 +50,13 @@ def _grid(noun: str, values: Any) -> str:
 
 def _parameters(learner: Any) -> str:
     """What follows the learner's kind in its sentence."""
-    from learners import grids  # loads numba, which few users of results need
-
     if learner.is_personal:
         return ", with each subject's own parameters"
     as_coded = getattr(learner, "conventions", "") == "gijsen2021"
     code = ", following the code of Gijsen et al. (2021)" * as_coded
     match kind_of(learner):
         case "dirichlet_categorical":
-            rates = _grid("forgetting rate τ", learner.tau or grids.TAU_GRID)
+            rates = _grid("forgetting rate τ", learner)
             return f" whose counts decayed exponentially (half-life ln 2/τ trials), with {rates}{code}"
         case "hidden_markov":
             stay = "that was fitted, starting from" if learner.learn_transitions else "of"
@@ -64,24 +65,24 @@ def _parameters(learner: Any) -> str:
                 f"{learner.stay:g}, and emission probabilities refitted on every trial{code}"
             )
         case "windowed_counts":
-            return f", with {_grid('number of trials counted', learner.window or grids.WINDOW_GRID)}"
+            return f", with {_grid('number of trials counted', learner)}"
         case "change_point":
-            return f" (Meyniel et al. 2016), with {_grid('hazard rate', learner.hazard or grids.HAZARD_GRID)}"
+            return f" (Meyniel et al. 2016), with {_grid('hazard rate', learner)}"
         case "hierarchical_gaussian_filter":
-            volatilities = _grid("tonic log-volatility ω", learner.volatility or grids.VOLATILITY_GRID)
+            volatilities = _grid("tonic log-volatility ω", learner)
             return (
                 f" for binary outcomes (Mathys et al. 2011), with three levels, {volatilities}, a coupling κ "
                 "of 1, a step variance ϑ of exp(−6) at level 3, and standard normal priors at levels 2 and 3"
             )
         case "digital_filter":
-            memory = _grid("short memory's time constant", learner.short_memory or [1.82])
-            weights = listed([f"{weight:g}" for weight in learner.weights or (0.83, 0.12, 0.05)])
+            memory = _grid("short memory's time constant", learner)
+            weights = listed([f"{weight:g}" for weight in learner.weights or FILTER_WEIGHTS])
             return (
                 f" (Kolossa et al. 2013), with {memory}, and weights of {weights} on the long memory, the "
                 "short memory and alternation"
             )
         case "delta_rule":
-            return f", with {_grid('learning rate', learner.rate or grids.RATE_GRID)}"
+            return f", with {_grid('learning rate', learner)}"
     file = getattr(learner, "file", None)
     options = [f"{key} = {value}" for key, value in getattr(learner, "options", {}).items()]
     return f" ({Path(file).name})" * bool(file) + f", with {listed(options)}" * bool(options) if file else ""

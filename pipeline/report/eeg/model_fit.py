@@ -4,6 +4,7 @@ from functools import partial
 
 import xarray as xr
 
+from pipeline.figures.labels import rounded
 from pipeline.figures.model_fit import draw_model_fit
 from pipeline.report.section import NamedFigure
 
@@ -18,8 +19,7 @@ def fit_words(effect: xr.Dataset) -> str:
     def share(measure: str) -> str:
         own = effect.sel(measure=measure)
         best, low, high = (
-            f"{float(f'{100 * own[name].item():.2g}'):g}".replace("-", "−")
-            for name in ("variance", "variance_low", "variance_high")
+            rounded(100 * own[name].item(), 2) for name in ("variance", "variance_low", "variance_high")
         )
         return f"{best}% ({low} to {high})"
 
@@ -43,6 +43,6 @@ def fit_figure(effect: xr.Dataset) -> NamedFigure:
         "the regressor. "
         "C, with 95% intervals: the variance that the model predicts, that any function of the last four "
         "stimuli could explain, and that such a function adds to the model. A model with a longer memory can "
-        "pass this ceiling.",
+        "explain more than they do.",
         partial(draw_model_fit, effect),
     )

@@ -11,7 +11,7 @@ import xarray as xr
 
 from pipeline.analysis.people.differences import LEAST_SUBJECTS, differences_table
 from pipeline.analysis.people.parameters import parameters_table
-from pipeline.figures.labels import describe_p, unit_symbol
+from pipeline.figures.labels import describe_p, rounded, unit_symbol
 from pipeline.figures.people import draw_estimates, draw_levels
 from pipeline.report.section import Item, NamedFigure, Section, Table
 from pipeline.report.words import count, listed
@@ -31,10 +31,6 @@ def section(results: Results) -> Section:
         " ".join(part.methods for part in parts if part.methods),
         [text for part in parts for text in part.warnings],
     )
-
-
-def _number(value: float) -> str:
-    return f"{float(f'{value:.3g}'):g}".replace("inf", "∞").replace("-", "−").replace("nan", "")
 
 
 def _parameters(results: Results) -> Section:
@@ -93,7 +89,7 @@ def _half_lives(results: Results) -> Section:
         ),
         is_detail=True,
     )
-    cells = [f"{_number(r.value)} ({_number(r.low)} to {_number(r.high)})" for r in table.itertuples()]
+    cells = [f"{rounded(r.value)} ({rounded(r.low)} to {rounded(r.high)})" for r in table.itertuples()]
     wide = (
         table.assign(text=cells).pivot(index="subject", columns="effect", values="text").add_prefix("Effect ")
     )
@@ -126,10 +122,10 @@ def _differences(results: Results) -> Section:
             "Effect": row.effect,
             "By": row.column,
             "Of": _QUANTITIES[row.quantity],
-            "First": f"{row.first}: {_number(row.first_value)}",
-            "Second": f"{row.second}: {_number(row.second_value)}",
+            "First": f"{row.first}: {rounded(row.first_value)}",
+            "Second": f"{row.second}: {rounded(row.second_value)}",
             "Difference (95% interval)": _difference(row) * (row.quantity == "slope"),
-            "Test": f"t({row.df:.1f}) = {_number(row.t)}, corrected {describe_p(row.p_corrected)}",
+            "Test": f"t({row.df:.1f}) = {rounded(row.t)}, corrected {describe_p(row.p_corrected)}",
         }
         for row in list[Any](table.itertuples())
     ]
@@ -149,17 +145,17 @@ def _differences(results: Results) -> Section:
 def _difference(row: Any) -> str:
     each = f" for each unit of {row.column}" * (row.kind == "trait")
     return (
-        f"{_number(row.difference)}{each} ({_number(row.difference_low)} to {_number(row.difference_high)})"
+        f"{rounded(row.difference)}{each} ({rounded(row.difference_low)} to {rounded(row.difference_high)})"
     )
 
 
 def _sentence(row: Any, unit: str) -> str:
     unit = "stimuli" if row.quantity == "half_life" else unit
     how = f"{'rises' if row.t > 0 else 'falls'} with" if row.kind == "trait" else "differs by"
-    first = f"{_number(row.first_value)} {unit}".strip()
+    first = f"{rounded(row.first_value)} {unit}".strip()
     return (
         f"The {_QUANTITIES[row.quantity]} of effect {row.effect} {how} {row.column}: {first} "
-        f"({row.first}) against {_number(row.second_value)} ({row.second}), "
+        f"({row.first}) against {rounded(row.second_value)} ({row.second}), "
         f"corrected {describe_p(row.p_corrected)}."
     )
 

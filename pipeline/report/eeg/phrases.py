@@ -6,7 +6,7 @@ import numpy as np
 
 from pipeline.analysis.selection.winners import Peak, Space, Stretch
 from pipeline.config.study import STEPS
-from pipeline.figures.labels import band_label, measure, signed
+from pipeline.figures.labels import band_label, describe_p, measure, signed, these_subjects
 from pipeline.report.words import count, listed
 
 _MOST_STRETCHES = 3
@@ -76,7 +76,7 @@ def sequence_p(space: Space, peak: Peak) -> str:
     if space.test is None or learner not in space.test.family:
         return ""
     p = space.test.p_value.sel(family=learner).values[peak[1:]]
-    return f"; family-wise p {'< 0.001' if p < 0.001 else f'= {p:.3f}'} in the sequence test"
+    return f"; family-wise {describe_p(p)} in the sequence test"
 
 
 def certainty(space: Space, stretch: Stretch) -> str:
@@ -102,4 +102,6 @@ def certainty(space: Space, stretch: Stretch) -> str:
 
 def scope(space: Space) -> str:
     steps = (found for name, found in space.comparisons.items() if name in STEPS)
-    return ", in these subjects only" * any(found.measure == "fixed_effects" for found in steps)
+    return f", in {these_subjects(space.n_subjects)} only" * any(
+        found.measure == "fixed_effects" for found in steps
+    )

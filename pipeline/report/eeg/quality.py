@@ -2,17 +2,21 @@
 
 import json
 import re
+from collections.abc import Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from pipeline.analysis.quality import TrialCounts, by_type, count_trials
+from pipeline.analysis.quality import TrialCounts, by_type, count_trials, of_one_type
 from pipeline.core.cells import cells_of
 from pipeline.core.trials import Trials
+from pipeline.figures.drawing import Drawing
 from pipeline.figures.labels import unit_symbol
 from pipeline.figures.quality import draw_quality
+from pipeline.report.eeg.channel_types import for_each_type
 from pipeline.report.eeg.measure import measure_methods
 from pipeline.report.eeg.preprocessing_methods import preprocessing_methods, trial_methods
 from pipeline.report.section import Item, NamedFigure, Section, Table
@@ -25,8 +29,7 @@ _SMALL_STUDY, _N_WORST = 12, 4
 
 
 def _overlap(trials: Trials, end_s: float) -> str:
-    onset = trials.numbers("onset")
-    gaps = np.diff(onset)[(np.diff(trials.run) == 0) & trials.kept[:-1]]
+    gaps = np.diff(trials.onset)[(np.diff(trials.run) == 0) & trials.kept[:-1]]
     gaps = gaps[np.isfinite(gaps)]
     if not len(gaps):
         return "Unknown: no kept trial has a known interval to the next stimulus."
@@ -42,14 +45,16 @@ def _overlap(trials: Trials, end_s: float) -> str:
 
 def _trial_counts(trials: Trials) -> pd.DataFrame:
     """Trials by outcome and stimulus."""
-    outcome = np.where(trials.kept, "kept", np.char.add("dropped: ", trials.columns["reason"]))
-    counts = pd.crosstab(outcome, trials.columns["stimulus"]).reindex(
-        columns=trials.alphabet.names, fill_value=0
-    )
-    counts = counts.reindex(["kept", *counts.index.drop("kept", errors="ignore")], fill_value=0)
-    counts = pd.concat([counts.sum().to_frame("presented").T, counts])
-    counts.insert(0, "all stimuli", counts.sum(axis=1))
-    return counts.rename_axis(index="", columns=None).reset_index()
+    reason, names = trials.columns["reason"], trials.alphabet.names
+    outcomes = {"presented": np.ones(len(trials), bool), "kept": trials.kept}
+    outcomes |= {
+        f"dropped: {each}": ~trials.kept & (reason == each) for each in np.unique(reason[~trials.kept])
+    }
+    rows = [
+        [outcome, mask.sum(), *np.bincount(trials.symbol[mask], minlength=len(names))]
+        for outcome, mask in outcomes.items()
+    ]
+    return pd.DataFrame(rows, columns=["", "all stimuli", *names])
 
 
 def _channel_table(remarks: list[dict[str, str]]) -> pd.DataFrame:
@@ -143,18 +148,25 @@ def _read(results: Results, subject: str) -> _Subject:
     return _Subject(subject, excluded, counts, row | {"Excluded": excluded or None}, parts, record)
 
 
-def _figure(results: Results, subject: str, is_detail: bool) -> NamedFigure:
-    return NamedFigure(
-        f"quality-sub-{subject}",
-        f"Quality of subject {subject}",
-        "A: the largest peak-to-peak amplitude of each epoch over the good channels; ticks mark "
-        "trials dropped for other reasons, and lines the start of each run. B: the mean kept epoch, "
-        "one line for each channel. Where blinks were corrected, C: the mean blink at its largest "
-        "channel before and after, and the pattern removed.",
-        lambda: draw_quality(
-            by_type(results.subject_dataset(subject, "quality"))[0], results.sequence(subject)
+def _figures(results: Results, subject: _Subject, is_detail: bool) -> Iterator[NamedFigure]:
+    cells = subject.record["cells"]
+
+    def draw(kind: str) -> Drawing:
+        quality = results.subject_dataset(subject.name, "quality")
+        return draw_quality(of_one_type(quality, kind), results.sequence(subject.name))
+
+    return for_each_type(
+        cells,
+        lambda rows: NamedFigure(
+            f"quality-sub-{subject.name}",
+            f"Quality of subject {subject.name}",
+            "A: the largest peak-to-peak amplitude of each epoch over the good channels; ticks mark "
+            "trials dropped for other reasons, and lines the start of each run. B: the mean kept epoch, "
+            "one line for each channel. Where blinks were corrected, C: the mean blink at its largest "
+            "channel before and after, and the pattern removed.",
+            partial(draw, cells.types[rows[0]]),
+            is_detail,
         ),
-        is_detail,
     )
 
 
@@ -188,9 +200,9 @@ def section(results: Results) -> Section:
     )
     items.append(legend)
     for place, each in enumerate(everyone):
-        figure = [_figure(results, each.name, place >= n_drawn)] if each.record else []
+        figures = _figures(results, each, place >= n_drawn) if each.record else []
         items.append(
-            Section(f"Subject {each.name}{' (excluded)' * bool(each.excluded)}", [*figure, *each.page])
+            Section(f"Subject {each.name}{' (excluded)' * bool(each.excluded)}", [*figures, *each.page])
         )
     analysed = [each for each in everyone if not each.excluded]
     counts = [each.counts for each in analysed]

@@ -7,7 +7,7 @@ import xarray as xr
 
 from pipeline.analysis.slopes.group import peak_of
 from pipeline.core.cells import cells_of
-from pipeline.figures.labels import describe_p, signed, unit_symbol
+from pipeline.figures.labels import describe_p, rounded, signed, these_subjects, unit_symbol
 from pipeline.figures.slopes import draw_slopes
 from pipeline.report.eeg.channel_types import for_each_type
 from pipeline.report.section import Item, NamedFigure, Section
@@ -43,15 +43,13 @@ def _at_value(term: xr.Dataset) -> str:
 def _finding(term: xr.Dataset) -> str:
     peak, name = peak_of(term), term.term.item()
     p = f"family-wise {describe_p(peak.p_value.item())}"
-    p += "; these subjects only" * (term.flipped != "subjects")
+    p += f"; {these_subjects(term.sizes['subject'])} only" * (term.flipped != "subjects")
     if peak.p_value > term.alpha:
         return f"No slope of {name} was found ({'lowest ' * (term.slope.size > 1)}{p})."
     place = [peak.channel.item()] * (term.sizes["channel"] > 1)
     place += [f"{peak.frequency.item():.3g} Hz"] if "frequency" in term.dims else []
     place += [f"{signed(1000 * peak.time.item())} ms"] * (term.sizes["time"] > 1)
-    slope, low, high = (
-        f"{peak[f'slope{end}'].item():.3g}".replace("-", "−") for end in ("", "_low", "_high")
-    )
+    slope, low, high = (rounded(peak[f"slope{end}"].item()) for end in ("", "_low", "_high"))
     size = f"{slope} {unit_symbol(peak.unit.item())}".strip()
     size += f" for each {term.per.item()}" * (term.per.item() != "difference")
     where = f"At {', '.join(place)}, the" if place else "The"

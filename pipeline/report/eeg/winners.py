@@ -14,7 +14,7 @@ from pipeline.analysis.selection.winners import (
     unresolved_parts,
 )
 from pipeline.config.study import STEPS
-from pipeline.figures.labels import measure, signed
+from pipeline.figures.labels import measure, signed, these_subjects
 from pipeline.report.eeg.names import signal_name, spelled_out
 from pipeline.report.eeg.phrases import (
     at_place,
@@ -57,7 +57,8 @@ def warnings(results: Results) -> list[str]:
     effects = results.dataset("effects")
     if small and (effects is None or effects.attrs.get("flipped") != "blocks"):  # that has its own warning
         found_wrong.append(
-            f"These subjects only: with {count(sensors.n_subjects, 'subject')}, even unanimous evidence "
+            f"{these_subjects(sensors.n_subjects).capitalize()} only: with "
+            f"{count(sensors.n_subjects, 'subject')}, even unanimous evidence "
             f"could not pass the random-effects threshold, so fixed effects decide the {listed(small)} "
             f"comparison{'s' * (len(small) > 1)}. Such results do not generalise to a population."
         )

@@ -27,7 +27,7 @@ def _read_inputs(responses: list[Path], sources: Sources) -> dict[str, Any]:
     blink_patterns = {}
     for subject, path in paths.items():
         with storage.open_file(path.with_name("quality.nc")) as file:
-            if "blink_pattern" in file.variables:
+            if "blink_pattern" in file:
                 blink_patterns[subject] = file["blink_pattern"][:]
     return {
         "responses": storage.Stored(paths),

@@ -15,9 +15,9 @@ Along `effect`, in time order, are the `COLUMNS` of `effects.tsv`, and:
     trial_score                   (effect, subject, epoch) held out and cleared of the covariates; then NaN
 
 Along `standing`: each option of each step in naming a model (`standing_effect`, `step`, `option`,
-`probability`, `exceedance`, `protected_exceedance`, `chosen`). Along `model`: `detectable`, the slope that
-had 80% power. Along `subject`, in a small group or where nothing is found: `alone_p`, `alone_peak_s`,
-`alone_model`. `model_fit` lists the rest.
+`probability`, `exceedance`, `protected_exceedance`, `chosen`, `plausible`). Along `model`: `detectable`, the
+slope that had 80% power. Along `subject`, in a small group or where nothing is found: `alone_p`,
+`alone_peak_s`, `alone_model`. `model_fit` lists the rest.
 """
 
 import json

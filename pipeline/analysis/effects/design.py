@@ -115,6 +115,17 @@ class Design:
         parts = np.c_[changed, self.overlap.fading(changed)][self.kept].T
         return _orthogonal(self.unit_rows(parts[:, None])[0])[:, 0]
 
+    def guides(self) -> np.ndarray:
+        """(guide, trial), of unit length: the mean response, its fading, and what rarer stimuli add to it.
+
+        They lie among the covariates, so their noise is not that of any effect.
+        """
+        symbol, basis = self.trials.symbol[self.kept], self.basis(0)
+        fading = vb_glm.residualise(-np.log(self.trials.trial[self.kept, None]), indicators(symbol))[:, 0]
+        rare = symbol != np.bincount(symbol).argmax()
+        rows = np.array([np.ones(len(symbol)), fading, rare - rare.mean()])
+        return _scaled(rows @ basis @ basis.T, 1e-6)[0]
+
     def unit_rows(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """`rows` (..., trial) cleared of the nuisance and of unit length; and the share left of each."""
         centred = rows - rows.mean(axis=-1, keepdims=True)

@@ -1,6 +1,7 @@
 """From subjects to effects: the search, each effect's verdict and model, and its size."""
 
 from collections.abc import Callable, Mapping
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from pipeline.analysis.effects import dataset
 from pipeline.analysis.effects.dataset import Alone, Described
 from pipeline.analysis.effects.design import Design, with_rivals
 from pipeline.analysis.effects.explanations import VERDICTS
+from pipeline.analysis.effects.filters import HeldOut, held_out_filters
 from pipeline.analysis.effects.flips import BLOCKS, flips_subjects, holm
 from pipeline.analysis.effects.half_life import estimate_half_life
 from pipeline.analysis.effects.matching import Group
@@ -19,8 +21,6 @@ from pipeline.analysis.effects.scores import Scored, assess_scores, score_trials
 from pipeline.analysis.effects.search import (
     Search,
     detectable_sizes,
-    held_out_filters,
-    held_out_inflation,
     search,
     test_match,
 )
@@ -92,6 +92,10 @@ class Analysis:
         self.group = Group([each.merged(n_blocks) for each in self.in_blocks] or summaries)
         self.found: Search = search(self.group, alpha=options.alpha, rng=self.rng)
 
+    @cached_property
+    def held_out(self) -> list[HeldOut]:
+        return [held_out_filters(self.group, self.found, effect) for effect in self.found.effects]
+
     def _in_blocks(self) -> list[Summary]:
         def in_blocks(subject: Subject) -> Summary:
             summary = summarise(subject.epochs, self.design_of(subject), n_blocks=BLOCKS)
@@ -101,7 +105,7 @@ class Analysis:
         return map_subjects(in_blocks, self.subjects.values(), "Single subjects")
 
     def score(self) -> list[Scored]:
-        filters = [held_out_filters(self.group, self.found, effect) for effect in self.found.effects]
+        filters = [each.filters for each in self.held_out]
         subjects = list(self.subjects.values())
 
         def scored(index: int) -> Scored:
@@ -114,7 +118,7 @@ class Analysis:
         """The verdict, and each one's p. That is never under the one before, which the verdict needs."""
         peak, alpha = self.found.effects[effect].peak, self.options.alpha
         share = VERDICT_SHARE / len(self.found.effects)
-        options = {"alpha": alpha * share, "inflation": held_out_inflation(self.group, self.found, peak)}
+        options = {"alpha": alpha * share, "inflation": self.held_out[effect].inflation}
         later = [verdict_p(scored, effect, verdict, **options, rng=self.rng) / share for verdict in (1, 2)]
         p = np.maximum.accumulate([peak.p, *later]).clip(max=1)
         return VERDICTS[np.count_nonzero(p <= self.options.alpha) - 1], p

@@ -33,6 +33,14 @@ class Match(NamedTuple):
     """(bump, axis, pattern): turns weights of the patterns into the z-values of a mean subject."""
     axis_weights: np.ndarray
     """(axis,): the variance of a subject's z-values without an effect."""
+    guides: np.ndarray
+    """(subject, guide, bump, axis): as `z`, for `Design.guides`."""
+
+    def at(self, index: int) -> "Match":
+        """One of the bumps."""
+        one = slice(index, index + 1)
+        z, guides = self.z[:, :, one], self.guides[:, :, one]
+        return Match(self.bumps[one], z, self.axes[one], self.response[one], self.axis_weights, guides)
 
     def strength(self) -> np.ndarray:
         """(probe, bump)."""
@@ -50,8 +58,8 @@ class _Matcher:
         self.patterns = (summary.filters.T @ patterns).astype(np.float32)
         self.weighted = self.precision @ self.patterns
         self.information = (self.patterns.T @ self.weighted).reshape(len(self.precision), -1)
-        products = summary.products[:, probes]
-        self.products = np.ascontiguousarray(products.reshape(-1, *products.shape[2:]).swapaxes(0, 1))
+        self.products = np.concatenate([*summary.products[:, probes], summary.guides]).swapaxes(0, 1).copy()
+        """(wave, block x probe and then guide, component)"""
         self._ignored: list[Bump] | None = None
 
     def courses(self, bumps: list[Bump]) -> np.ndarray:
@@ -133,7 +141,8 @@ class Group:
         for matcher, summary in zip(self.matchers, self.summaries, strict=True):
             matcher.ignore(ignoring)
             course = matcher.courses([bump])
-            own = np.tensordot(course[0], matcher.scores, 1).reshape(self.n_blocks, len(self.probes), -1)
+            own = np.tensordot(course[0], matcher.scores[:, : self.n_blocks * len(self.probes)], 1)
+            own = own.reshape(self.n_blocks, len(self.probes), -1)
             score += np.sqrt(summary.n_trials) * own[:, column].sum(axis=0)
             information += summary.n_trials * matcher.information_at(course)[0]
         power, vectors = np.linalg.eigh(information)
@@ -151,7 +160,7 @@ class Group:
 
     def match(self, bumps: list[Bump], ignoring: list[Bump]) -> Match:
         """Try `bumps`, blind to anything that has the shape of those in `ignoring`."""
-        scores, scales, mean = [], [], np.zeros((len(bumps), *[self.patterns.shape[1]] * 2))
+        scores, guides, scales, mean = [], [], [], np.zeros((len(bumps), *[self.patterns.shape[1]] * 2))
 
         def tried(matcher: _Matcher) -> tuple[np.ndarray, np.ndarray]:
             matcher.ignore(ignoring)
@@ -169,12 +178,13 @@ class Group:
         axes = vectors * np.sqrt(weights * _inverse(power * (power > 1e-6)))[:, None]
         for matcher, course, scale, weight in zip(self.matchers, courses, scales, self.weights, strict=True):
             own = (axes * weight * np.sqrt(_inverse(scale))[:, None, None]).astype(np.float32)
-            z = np.tensordot(course, matcher.scores, 1) @ own
+            matched = np.tensordot(course, matcher.scores, 1) @ own
+            z, of_guides = np.split(matched, [self.n_blocks * len(self.probes)], axis=1)
+            guides.append(of_guides.swapaxes(0, 1))
             scores.append(z.reshape(len(bumps), self.n_blocks, len(self.probes), -1).transpose(1, 2, 0, 3))
         gain = np.mean(self.weights[:, None] * np.sqrt(np.maximum(scales, 0)), axis=0)
-        return Match(
-            bumps, np.concatenate(scores), axes, gain[:, None, None] * axes.swapaxes(1, 2) @ mean, weights
-        )
+        response = gain[:, None, None] * axes.swapaxes(1, 2) @ mean
+        return Match(bumps, np.concatenate(scores), axes, response, weights, np.array(guides))
 
 
 def distinct_probes(similarity: np.ndarray) -> np.ndarray:

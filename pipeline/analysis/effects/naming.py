@@ -28,6 +28,8 @@ class Standing(NamedTuple):
     exceedance: float
     protected_exceedance: float
     chosen: bool
+    plausible: bool
+    """Whether either measure leaves it more than alpha."""
 
 
 class Evidence:
@@ -157,7 +159,8 @@ def _compare(
         frequent = random.protected_exceedance[index] > 1 - alpha and probability[index] > alpha
         opposed = (random.exceedance[others] > 1 - alpha).any() or _is_mixed(fitted[index], fitted[others])
         chosen[index] = frequent or (probability[index] > 1 - alpha and not opposed)
-    columns = probability, random.exceedance, random.protected_exceedance, chosen
+    plausible = np.maximum(probability, random.protected_exceedance) > alpha
+    columns = probability, random.exceedance, random.protected_exceedance, chosen, plausible
     return [Standing(step, *row) for row in zip(options, *(each.tolist() for each in columns), strict=True)]
 
 

@@ -18,8 +18,6 @@ SAME_PROBE = 0.9
 """The share of a peak's squared z-value that another probe must reach, give or take chance, to explain it."""
 FAINT, TRACE = 0.25, 0.04
 """Shares of an effect's squared z-value under which something nearby, or anywhere, may be its wake."""
-FOLDS = 4
-"""In a small group, each subject's trials are scored in this many parts, by filters from the other parts."""
 
 
 class Peak(NamedTuple):
@@ -63,7 +61,7 @@ class Search(NamedTuple):
 
 
 def test_match(group: Group, match: Match, alpha: float, rng: np.random.Generator) -> Test:
-    return flip_test(_restrained(group, match).z, group.overlaps, alpha=alpha, rng=rng)
+    return flip_test(restrained(group, match).z, group.overlaps, alpha=alpha, rng=rng)
 
 
 def search(group: Group, *, alpha: float, rng: np.random.Generator) -> Search:
@@ -98,7 +96,8 @@ def search(group: Group, *, alpha: float, rng: np.random.Generator) -> Search:
     return found
 
 
-def _restrained(group: Group, match: Match) -> Match:
+def restrained(group: Group, match: Match) -> Match:
+    """With loud subjects scaled down, where subjects are flipped."""
     if group.overlaps is not None:
         return match
     return match._replace(z=match.z * restraint(match.z)[:, None, None, None])
@@ -107,15 +106,13 @@ def _restrained(group: Group, match: Match) -> Match:
 def _located(group: Group, bump: Bump, ignoring: list[Bump], p: float) -> tuple[Peak, Match]:
     """The best bump on a finer grid, and its own match."""
     for _ in range(2):
-        match = _restrained(group, group.match(bumps_near(bump, group.cells), ignoring))
+        match = restrained(group, group.match(bumps_near(bump, group.cells), ignoring))
         strength = match.strength()
         probe, index = np.unravel_index(strength.argmax(), strength.shape)
         bump = match.bumps[index]
         if index == 0:
             break
-    there = Match(
-        [bump], match.z[:, :, [index]], match.axes[[index]], match.response[[index]], match.axis_weights
-    )
+    there = match.at(int(index))
     pattern = there.axes[0] @ there.z[:, probe, 0].sum(axis=0)
     return Peak(bump, p, float(strength[probe, index]), int(group.probes[probe]), pattern), there
 
@@ -143,36 +140,6 @@ def _absorbs(effect: Effect, peak: Peak, there: Match, group: Group) -> bool:
         (effect.flanks if near else effect.echoes).append(theirs)
         return True
     return False
-
-
-def held_out_filters(group: Group, found: Search, effect: Effect) -> list[np.ndarray]:
-    """For each subject, (fold, cell) filters whose bump and pattern were chosen without that fold's trials.
-
-    A fold is the whole subject or, where blocks are flipped, every `FOLDS`-th block.
-    """
-    match = _restrained(group, group.match(bumps_near(effect.peak.bump, group.cells), found.others(effect)))
-    n_folds, total = min(FOLDS, group.n_blocks), match.z.sum(axis=0)
-    filters = []
-    for matcher, own in zip(group.matchers, np.split(match.z, len(group.matchers)), strict=True):
-        folds = []
-        for fold in range(n_folds):
-            rest = total - own[fold::n_folds].sum(axis=0)
-            probe, index = np.unravel_index(np.square(rest).sum(axis=-1).argmax(), rest.shape[:2])
-            direction = rest[probe, index] / (np.linalg.norm(rest[probe, index]) or 1)
-            # Probes differ in sign, and the scores must not.
-            sign = np.copysign(1, direction @ match.response[index] @ effect.peak.pattern)
-            folds.append(matcher.filter(match.bumps[index], sign * match.axes[index] @ direction))
-        filters.append(np.array(folds))
-    return filters
-
-
-def held_out_inflation(group: Group, found: Search, peak: Peak) -> float:
-    """A bound on how much more a sum of held-out scores varies than its terms would if independent.
-
-    Each unit's noise steers the others' filters, in proportion to the noise's share of the summed pattern.
-    """
-    noise = np.sum(group.weights**2) * found.match.axis_weights[1:].sum()
-    return 1 + noise / max(peak.strength, noise, 1e-30)
 
 
 def detectable_sizes(group: Group, found: Search, rng: np.random.Generator) -> np.ndarray:

@@ -29,6 +29,7 @@ _DIMS = {
     "whitener": ("wave", "wave2"),
     "precision": ("wave", "component", "component2"),
     "products": ("block", "probe", "wave", "component"),
+    "guides": ("guide", "wave", "component"),
     "similarity": ("probe", "probe2"),
     "variance_left": ("probe",),
     "delays_s": ("lag", "edge"),
@@ -52,6 +53,8 @@ class Summary:
     """(wave, component, component): the inverse of the noise's covariance in each wave."""
     products: np.ndarray
     """(block, probe, wave, component): each block of trials' share of the data's product with each probe."""
+    guides: np.ndarray
+    """(guide, wave, component): the data's product with each of `Design.guides`."""
     similarity: np.ndarray
     """(probe, probe): their correlations."""
     variance_left: np.ndarray
@@ -108,6 +111,7 @@ def summarise(epochs: Epochs, design: Design, *, n_blocks: int = 1) -> Summary |
         )
         start += len(block)
     flat, basis = reduced.reshape(len(reduced), -1), design.basis(0).astype(np.float32)
+    guides = (design.guides().astype(np.float32) @ flat).reshape(-1, *reduced.shape[1:])
     if not _clear(flat, basis):
         return None
     weights = _trial_weights(reduced)
@@ -131,6 +135,7 @@ def summarise(epochs: Epochs, design: Design, *, n_blocks: int = 1) -> Summary |
         whitener,
         precision,
         products,
+        whitener.T @ guides,
         probes @ probes.T,
         design.variance_left,
         np.reshape(delays, (-1, 2)),

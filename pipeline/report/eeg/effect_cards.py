@@ -3,6 +3,7 @@
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from pipeline.analysis.effects.naming import SOME_LEARNER, UNRESOLVED
@@ -20,7 +21,14 @@ from pipeline.figures.labels import (
 )
 from pipeline.figures.timescale import half_life_label
 from pipeline.report.eeg.model_fit import fit_words
-from pipeline.report.eeg.names import RIVALS, readout_words, scalp_region, signal_name, spelled_out
+from pipeline.report.eeg.names import (
+    RIVALS,
+    readout_words,
+    scalp_region,
+    signal_name,
+    spelled_out,
+    statistic_words,
+)
 from pipeline.report.section import Card, NamedFigure
 from pipeline.report.words import count, listed
 
@@ -46,7 +54,7 @@ _MOST_CHANNELS, _MOST_NAMED = 5, 10
 def effect_card(effects: xr.Dataset, number: int, space: Space) -> Card:
     effect, has_time = effects.sel(effect=number), effects.sizes["time"] > 1
     facts = {
-        "Model": model_words(effects, number, space),
+        "Model": model_words(effect, space),
         "Size": size_words(effect),
         "Fit": fit_words(effect),
         "Half-life": _half_life(effect) if effect.supports_learner else "",
@@ -91,11 +99,13 @@ def verdict_sentence(effect: xr.Dataset, space: Space) -> str:
     whom = these_subjects(effect.sizes["subject"])
     text += f" (in {whom} only)" * (effect.holds_for.item() != "population")
     named = effect.best_model.item() not in (UNRESOLVED, SOME_LEARNER)
-    return f"{text[0].upper()}{text[1:]}." + f" The best model is {effect.best_model.item()}." * named
+    statistics = _open_steps(effect).get("statistic", "").split(" or ")
+    about = " or ".join(statistic_words(name) or name for name in statistics)
+    best = f" The best model is {effect.best_model.item()}{f', learning {about}' * bool(about)}."
+    return f"{text[0].upper()}{text[1:]}." + best * named
 
 
-def model_words(effects: xr.Dataset, number: int, space: Space) -> str:
-    effect = effects.sel(effect=number)
+def model_words(effect: xr.Dataset, space: Space) -> str:
     name, leader = effect.best_model.item(), effect.sel(model=effect.leading_model.item())
     if name in (UNRESOLVED, SOME_LEARNER):
         text = "Not resolved" if name == UNRESOLVED else "A learner, but the data do not say which"
@@ -116,15 +126,30 @@ def model_words(effects: xr.Dataset, number: int, space: Space) -> str:
     while parts.name != name and any(parts[1:]):
         parts = parts._replace(readout="") if parts.readout else parts._replace(statistic="")
     text = f"{spelled_out(space, parts)}."
-    own = effects[["step", "chosen"]].isel(standing=effects.standing_effect.values == number).to_dataframe()
-    resolved = own.groupby("step", sort=False).chosen.any()
-    if still_open := [_STEPS.get(str(step), str(step)) for step in resolved.index[~resolved]]:
-        text += f" The data leave open the {listed(still_open)}."
+    if still_open := [
+        f"the {_STEPS.get(step, step)}" + f" ({options})" * bool(options)
+        for step, options in _open_steps(effect).items()
+    ]:
+        text += f" The data leave open {listed(still_open)}."
     if readout and not parts.readout:
         text += f" The readout is {readout_words(readout) or readout}."
     if statistic == "SP" and effect.verdict.item() != "learns":
         text += " A fading count of each stimulus is itself adaptation, so no data can tell the two apart."
     return text
+
+
+def _open_steps(effect: xr.Dataset) -> dict[str, str]:
+    """The unresolved steps; and for any that rules out some options, the others, likeliest first."""
+    own = effect.isel(standing=effect.standing_effect.values == effect.effect.item())
+    table = pd.DataFrame(
+        {name: own[name] for name in ("step", "option", "probability", "chosen", "plausible")}
+    )
+    return {
+        str(step): " or ".join(left.option) if 1 < len(left) < len(rows) else ""
+        for step, rows in table.groupby("step", sort=False)
+        if not rows.chosen.any()
+        for left in [rows[rows.plausible].sort_values("probability", ascending=False)]
+    }
 
 
 def _sized_term(effect: xr.Dataset) -> str:

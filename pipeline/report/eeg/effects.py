@@ -79,8 +79,7 @@ def _elsewhere(results: Results, name: str) -> list[str]:
         return []
     space = results.spaces[name]
     return [
-        f"{verdict_sentence(effect, space)} Its size is {size_words(effect)}.\n"
-        f"{model_words(effects, number, space)}"
+        f"{verdict_sentence(effect, space)} Its size is {size_words(effect)}.\n{model_words(effect, space)}"
         for number in effects.effect.values.tolist()
         for effect in [effects.sel(effect=number)]
     ] or [f"No effect was found in the {name} (lowest family-wise {describe_p(effects.p_strongest)})."]

@@ -32,7 +32,7 @@ def test_one_subject_s_reaction_times_are_reported_in_their_own_terms(analysed):
     (card,) = results.document.cards
     assert "ms for each SD" in card.facts["Size"]
     text = " ".join([results.document.title, *results.findings(), *results.document.methods])
-    assert sum("These subjects only" in line for line in results.findings()) == 1
+    assert sum("This subject only" in line for line in results.findings()) == 1
     for absent in ("EEG", "µV", " 0 ms", "random-effects", "Snakemake", "Epochs ran", " at value"):
         assert absent not in text
     for name in results.figures:

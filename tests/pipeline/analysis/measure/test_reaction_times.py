@@ -56,6 +56,8 @@ def test_slopes_match_an_independent_regression(shared, task, beyond, half_life,
 
 
 def test_the_flankers_show_learning_with_the_defaults(shared):
-    (effect,) = analyse(None, read(shared, "flankers"), measure=MEASURE).effects.itertuples()
+    results = analyse(None, read(shared, "flankers"), measure=MEASURE)
+    (effect,) = results.effects.itertuples()
+    assert "learning transition probabilities or alternation probability." in results.findings()[0]
     assert effect.verdict == "learns"
     assert effect.best_model.startswith("DC") and effect.leading_model.startswith(("DC-TP", "DC-AP"))

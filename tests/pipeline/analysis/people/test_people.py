@@ -8,6 +8,7 @@ from scipy import stats
 import learners
 from pipeline import analyse, load_results
 from pipeline.analysis.people import contrasts
+from pipeline.analysis.people.levels import labels_of
 from pipeline.analysis.regressors.compute import compute_regressors
 from pipeline.config.loading import validate_study
 from pipeline.core.errors import InputError
@@ -68,6 +69,31 @@ def test_every_grid_can_be_fitted_or_given(model, name):
     given = learner_of(**common, by_subject=pd.DataFrame({"subject": [1], name: [value]}))
     fixed = learner_of(**common, **{name: value})
     np.testing.assert_array_equal(*compute_regressors({"a": given, "b": fixed}, trials).values())
+
+
+def test_the_digital_filter_and_a_function_can_be_fitted(tmp_path):
+    rng, memories = np.random.default_rng(0), [0.5, 2, 8]
+    stimulus = rng.integers(2, size=2000)
+    rt = learners.digital_filter(stimulus, short_memory=2).predictive + rng.normal(0, 0.02, 2000)
+    (tmp_path / "mine.py").write_text(
+        "import learners\n"
+        "def f(sequence, n_symbols, k):\n"
+        "    return {'PS': learners.digital_filter(sequence, short_memory=k).predictive}"
+    )
+    own = {"model": "function", "file": tmp_path / "mine.py", "function": "f", "readouts": "PS"}
+    for entry in {"model": "digital_filter", "short_memory": memories}, own | {"grid": {"k": memories}}:
+        learner = learner_of(**entry, fitted={"column": "rt"})
+        trials = trials_of(pd.DataFrame({"stimulus": stimulus, "rt": rt}))
+        assert list(learner.person(trials).values.values()) == [2]
+        (values,) = compute_regressors({"x": learner}, trials).values()
+        np.testing.assert_allclose(values[0], learners.digital_filter(stimulus, short_memory=2).predictive)
+
+
+def test_a_bids_folder_has_its_own_participants(tmp_path):
+    (tmp_path / "participants.tsv").write_text("participant_id\tgroup\nsub-01\tpatient\nsub-02\tn/a\n")
+    config = {"data": {"bids_root": tmp_path}, "events": {"stimuli": {"a": 0, "b": 1}}}
+    study = validate_study(config | {"differences": {"groups": "group"}}, "test")
+    assert labels_of(study.differences, "group", ["02", "01"]).tolist() == ["", "patient"]
 
 
 @pytest.mark.parametrize(

@@ -9,10 +9,12 @@ import importlib
 # Those that report memory come first: a child process inherits this one's peak.
 STAGES = [
     "workflow",
+    "from_recordings",
     "meg_and_power",
     "behaviour",
     "notebook",
     "discovery",
+    "storage",
     "learning",
     "evidence",
     "terms",

@@ -25,9 +25,9 @@ from pipeline.workflow.jobs.preprocess import preprocess_subject
 THREADS = int(os.environ.get("OMP_NUM_THREADS") or os.cpu_count() or 1)
 
 
-def write_bdf(path: Path, *, names: list[str], rate: int, seconds: int) -> None:
+def write_bdf(path: Path, *, names: list[str], rate: int, seconds: int, seed: int = 0) -> None:
     """Noise with offsets of millivolts, a blink every 4 s and a stimulus every 0.65 s, a second at a time."""
-    rng, n = np.random.default_rng(0), len(names) + 1
+    rng, n = np.random.default_rng(seed), len(names) + 1
     fields = [(16, [*names, "Status"]), (80, [""] * n), (8, ["uV"] * n)]
     fields += [(8, [str(bound)] * n) for bound in (-262144, 262143, -8388608, 8388607)]
     fields += [(80, [""] * n), (8, [str(rate)] * n), (32, [""] * n)]

@@ -16,7 +16,7 @@ TABLES = {
     "adaptation": (cases.ADAPTATION, claims.false_verdicts, 200),
     "echoes": (cases.EFFECTS, claims.complete_effects, 100),
     "intervals": (cases.INTERVALS, claims.covering_intervals, 200),
-    "paper": ({readout: readout for readout in paper.PLACES}, paper.named_models, 50),
+    "paper": (paper.CASES, paper.named_models, 50),
 }
 
 

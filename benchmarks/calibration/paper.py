@@ -12,18 +12,24 @@ PLACES = {
     "BS": ("somatosensory", 0.175, 0.015),
     "CS": ("auditory", 0.1, 0.018),
 }
+CASES = {
+    **{readout: (readout, PLACES[readout]) for readout in PLACES},
+    "CS, habituation elsewhere": ("CS", PLACES["PS"]),
+}
+"""The readout, and the source and wave that habituate."""
 
 
 def habituation(sequence):
     return standard(np.exp(-np.arange(len(sequence)) / 100), sequence)
 
 
-def named_models(readout, head, n_studies, seed):
-    drives = {"learner": surprise("TP1", readout, HALF_LIFE), "habituation": habituation}
-    experiments = {
-        name: Experiment((Response(drive, 0.2, *PLACES[readout]),), n_runs=5, n_trials=800)
-        for name, drive in drives.items()
+def named_models(case, head, n_studies, seed):
+    readout, habituating = case
+    responses = {
+        "learner": Response(surprise("TP1", readout, HALF_LIFE), 0.2, *PLACES[readout]),
+        "habituation": Response(habituation, 0.2, *habituating),
     }
+    experiments = {name: Experiment((each,), n_runs=5, n_trials=800) for name, each in responses.items()}
     planted, rng = Planted(head, experiments, N_SUBJECTS, seed), np.random.default_rng([seed, 4])
     size, truth, rows = (
         planted.noise_at_best_cell("learner") / np.sqrt(NOISE_VARIANCE),

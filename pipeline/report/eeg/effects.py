@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from pipeline.analysis.effects.filters import LEAST_AXES
 from pipeline.analysis.effects.flips import most_flips
 from pipeline.analysis.effects.magnetic import magnetic_rows
 from pipeline.analysis.effects.patterns import LEAST_PLACED
@@ -139,9 +140,14 @@ def _methods(effects: xr.Dataset, space: Space) -> str:
     )
     if not effects.sizes["effect"]:
         return text
+    guided = (
+        " Where the effect's pattern resembled that of the mean response, of its fading or of the response "
+        "to rarer stimuli, the filter drew on that pattern too."
+    ) * (effects.sizes["channel"] >= LEAST_AXES)
     return text + (
-        " Each trial was then scored by the effect's filter, estimated from other data than that trial's. An "
-        "effect was said to remember the sequence if the scores still depended on a regressor with a change "
+        " Each trial was then scored by the effect's filter, estimated from other data than that trial's."
+        f"{guided} An effect "
+        "was said to remember the sequence if the scores still depended on a regressor with a change "
         "detector among the covariates, and to show learning if they did so with adaptation as well (train "
         "lengths, leaky counts and synaptic depression), by sign flips corrected over regressors and "
         "effects. Its model was named in steps. An option was chosen "

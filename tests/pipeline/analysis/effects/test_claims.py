@@ -11,6 +11,7 @@ from benchmarks.calibration import cases
 from benchmarks.calibration.heads import model_head
 from benchmarks.calibration.pools import Pool
 from benchmarks.calibration.recordings import EVOKED, Experiment, Response, fading, oddball, simulate_subjects
+from pipeline.analysis.effects import filters
 from pipeline.analysis.effects.table import effects_table
 
 
@@ -88,3 +89,19 @@ def test_where_nothing_is_found_the_size_that_would_have_been_is_about_right(hea
         for factor in (0.3, 3)
     ]
     assert found == [0, 1]
+
+
+@pytest.mark.parametrize(("source", "least_gain"), [(cases.PS.source, 1.05), ("visual", 0.95)])
+def test_a_large_response_guides_the_filter_only_if_it_has_the_effects_source(
+    head, monkeypatch, source, least_gain
+):
+    large = cases.PS._replace(drive=np.ones_like, microvolts=4, source=source)
+    pool = pool_of(head, Experiment((large, cases.PS._replace(microvolts=1.2)), n_runs=1), 12)
+
+    def held_out_z():
+        study = pool.analysis(list(pool.subjects), 0)
+        return abs(sum(each.z[0][0, 0, study.found.effects[0].peak.probe] for each in study.score()))
+
+    guided = held_out_z()
+    monkeypatch.setattr(filters, "LEAST_AXES", np.inf)
+    assert guided > least_gain * held_out_z()

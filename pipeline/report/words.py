@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 
 
-def listed(items: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+def listed(items: Sequence[str], joined_by: str = "and") -> str:
+    return f" {joined_by} ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
 def count(number: int, noun: str) -> str:

@@ -1,6 +1,7 @@
 """Each subject's fit of an effect's model: on all their trials, and in each condition."""
 
 from collections.abc import Iterable, Sequence
+from itertools import combinations
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -72,8 +73,9 @@ class _Regressed(NamedTuple):
 
 
 def labels_of(settings: Differences, column: str, ids: Sequence[str]) -> np.ndarray:
-    """Each subject's cell of the participants' table; empty where it is missing."""
-    labels = np.array([_label(cell) for cell in _cells(settings, column, ids)], str)
+    """Each subject's cell of the participants' table, in its first letter case; empty where it is missing."""
+    cells, first = map(_label, _cells(settings, column, ids)), dict[str, str]()
+    labels = np.array([first.setdefault(cell.casefold(), cell) for cell in cells], str)
     _check_levels(
         f"differences.groups: {column!r}", set(labels) - {""}, "If it is a number, list it under traits"
     )
@@ -103,6 +105,11 @@ def _label(cell: str) -> str:
 def _check_levels(place: str, names: set[str], remedy: str) -> None:
     if len(names) > MOST_LEVELS:
         raise InputError(f"{place} has {len(names)} values, and the limit is {MOST_LEVELS}. {remedy}.")
+    for one, other in combinations(sorted(names), 2):
+        if one.casefold() == other.casefold():
+            raise InputError(
+                f"{place} has {one!r} and {other!r}. Spell them alike, or give one another name."
+            )
 
 
 def fit_levels(effects: xr.Dataset, designs: Iterable[Design], conditions: Sequence[str]) -> list[Fits]:
@@ -111,6 +118,7 @@ def fit_levels(effects: xr.Dataset, designs: Iterable[Design], conditions: Seque
     leaders = [effect.sel(model=effect.leading_model.item()) for effect in each]
     models = [Model(*(leader[part].item() for part in Model._fields)) for leader in leaders]
     fitted: list[list[dict[tuple[str, str], _Regressed]]] = [[] for _ in each]
+    seen = {column: set[str]() for column in conditions}
     for row, design in enumerate(designs):
         parts = {("", ""): np.ones(len(design.kept), bool)}
         for column in conditions:
@@ -118,7 +126,8 @@ def fit_levels(effects: xr.Dataset, designs: Iterable[Design], conditions: Seque
                 [_label(cell) for cell in design.trials.text(column)[design.kept].tolist()], str
             )
             names = set(labels.tolist()) - {""}
-            _check_levels(f"differences.conditions: {column!r}", names, "Join some in a new column")
+            seen[column] |= names
+            _check_levels(f"differences.conditions: {column!r}", seen[column], "Join some in a new column")
             parts |= {(column, name): labels == name for name in names}
         for own, effect, model in zip(fitted, each, models, strict=True):
             scores = effect.trial_score.values[row, : len(design.kept)].astype(float)

@@ -110,7 +110,7 @@ def _differences(results: Results) -> Section:
     table, units = differences_table(found), effects.slope_unit.to_series().map(unit_symbol)
     passed = table[table.p_corrected <= found.alpha]
     findings = [_sentence(row, units[row.effect]) for row in passed.itertuples()] or [
-        f"No difference was found by {listed(table.column.unique().tolist())} (lowest corrected "
+        f"No difference was found by {listed(table.column.unique().tolist(), 'or')} (lowest corrected "
         f"{describe_p(table.p_corrected.min())}).\nThat does not show that there is none; see the intervals."
     ]
     if passed.duplicated(["effect", "column", "first", "second"]).any():

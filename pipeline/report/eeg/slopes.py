@@ -53,9 +53,10 @@ def _finding(term: xr.Dataset) -> str:
     size = f"{slope} {unit_symbol(peak.unit.item())}".strip()
     size += f" for each {term.per.item()}" * (term.per.item() != "difference")
     where = f"At {', '.join(place)}, the" if place else "The"
+    early = " That is before the stimulus, so it is no response to it." * bool(peak.time < 0)
     return (
         f"{where} slope of {name}{_at_value(term)} is {size} (95% interval {low} to {high}; "
-        f"t = {signed(peak.t_value.item(), 1)}, {p})."
+        f"t = {signed(peak.t_value.item(), 1)}, {p}).{early}"
     )
 
 

@@ -90,10 +90,12 @@ def test_the_digital_filter_and_a_function_can_be_fitted(tmp_path):
 
 
 def test_a_bids_folder_has_its_own_participants(tmp_path):
-    (tmp_path / "participants.tsv").write_text("participant_id\tgroup\nsub-01\tpatient\nsub-02\tn/a\n")
+    (tmp_path / "participants.tsv").write_text(
+        "participant_id\tgroup\nsub-01\tpatient\nsub-02\tn/a\n03\tPatient"
+    )
     config = {"data": {"bids_root": tmp_path}, "events": {"stimuli": {"a": 0, "b": 1}}}
     study = validate_study(config | {"differences": {"groups": "group"}}, "test")
-    assert labels_of(study.differences, "group", ["02", "01"]).tolist() == ["", "patient"]
+    assert labels_of(study.differences, "group", ["02", "01", "03"]).tolist() == ["", "patient", "patient"]
 
 
 @pytest.mark.parametrize(
@@ -108,6 +110,14 @@ def test_a_bids_folder_has_its_own_participants(tmp_path):
 def test_bad_settings_name_the_cause(settings, message):
     with pytest.raises(InputError, match=message):
         learner_of(**settings)
+
+
+def test_conditions_that_differ_only_in_letter_case_are_refused():
+    table = person(np.random.default_rng(0), 4).assign(subject="01")
+    table["task"] = np.resize(["attend", "Attend"], len(table))
+    asked = {"measure": {"column": "amplitude"}, "differences": {"conditions": "task"}}
+    with pytest.raises(InputError, match="'Attend' and 'attend'"):
+        analyse(None, table, learners={"DC": DC}, **asked)
 
 
 def test_two_groups_are_compared_by_welchs_test():

@@ -98,6 +98,12 @@ class Tab:
         if unfolded:
             self('all("details").forEach((fold) => (fold.open = true)); settle()')
 
+    def back(self):
+        """Not by a script, whose reply is lost if the page goes first."""
+        history = self.call("Page.getNavigationHistory")
+        entry = history["entries"][history["currentIndex"] - 1]
+        self.leave(lambda: self.call("Page.navigateToHistoryEntry", entryId=entry["id"]))
+
     def click(self, selector, index=0):
         self(f'all({selector!r})[{index}].scrollIntoView({{block: "center"}}); settle()')
         at = self(f"box({selector!r}, {index})")
@@ -170,7 +176,7 @@ def test_back_restores_the_controls_the_map_and_what_was_unfolded(tab, sparse):
     chosen = tab('set("#channel", 2); set("#time", 20)')
     tab.leave(lambda: tab.click('a[href$=".svg"]'))
     assert tab("location.href").endswith(".svg")
-    tab.leave(lambda: tab("history.back()"))
+    tab.back()
     assert tab("view()") == chosen
     assert tab('all("details").every((fold) => fold.open)')
 

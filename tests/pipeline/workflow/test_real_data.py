@@ -38,4 +38,4 @@ def test_example_configs_run_on_real_recordings(name, shared, run_study, tmp_pat
     assert results.effects.empty
     assert results.dataset("erp").stimulus_effect == "present"
     assert results.comparisons()["class"].measure == "fixed_effects"
-    assert "these subjects only" in (results.folder / "report.html").read_text(encoding="utf-8").lower()
+    assert "this subject only" in (results.folder / "report.html").read_text(encoding="utf-8").lower()

@@ -59,8 +59,8 @@ def test_one_subjects_oddball_is_labelled_as_theirs_only(study):
     stimulus, mismatch, *_ = erp.findings(results)
     assert "A stimulus effect is present" in stimulus
     assert "TP10, 160 ms" in mismatch
-    assert "these subjects only" in mismatch
-    assert "these subjects only" in erp.methods(results)
+    assert "this subject only" in mismatch
+    assert "this subject only" in erp.methods(results)
 
 
 def test_without_an_effect_there_are_no_peaks(study):

@@ -78,12 +78,13 @@ def _has_column(frame: pd.DataFrame, name: str) -> bool:
     return name in (str(column).strip().lower() for column in frame.columns)
 
 
+def _as_slice(index: np.ndarray) -> slice | np.ndarray:
+    """If it is a plain run, so that it picks without a copy."""
+    return slice(index[0], index[-1] + 1) if len(index) and (np.diff(index) == 1).all() else index
+
+
 def _picked(values: np.ndarray, rows: np.ndarray, channels: np.ndarray) -> np.ndarray:
-    """A view where the indices are a plain run, and otherwise a copy."""
-    for axis, index in enumerate((rows, channels)):
-        is_run = len(index) and (np.diff(index) == 1).all()
-        values = values[(slice(None),) * axis + (slice(index[0], index[-1] + 1) if is_run else index,)]
-    return values
+    return values[_as_slice(rows)][:, _as_slice(channels)]
 
 
 def _from_array(name: str, array: xr.DataArray) -> tuple[Callable[..., np.ndarray], Cells]:
@@ -160,12 +161,17 @@ def _from_mne(name: str, epochs: Any) -> tuple[Callable[..., np.ndarray], Cells]
 
     def amplitudes(rows: np.ndarray, channels: np.ndarray) -> np.ndarray:
         if epochs.preload:
-            values = _picked(epochs.get_data(copy=False), rows, picks[channels])
+            held, columns = epochs.get_data(copy=False), _as_slice(picks[channels])
+            given = (held[row, columns] for row in rows)
         else:
-            values = epochs.get_data(picks[channels], item=rows, verbose="error")
-        return np.multiply(
-            values, scale[channels], out=np.empty(values.shape, np.float32), casting="same_kind"
-        )
+            given = epochs.get_data(picks[channels], item=rows, verbose="error")
+        values = np.empty((len(rows), len(channels), len(cells.time)), np.float32)
+        factor = np.repeat(scale[channels], len(cells.time), axis=1).astype(np.float32)
+        # An epoch at a time stays in the cache, and is several times as quick as all at once.
+        for epoch, own in zip(values, given, strict=True):
+            np.copyto(epoch, own)
+            epoch *= factor
+        return values
 
     if not hasattr(epochs, "freqs"):
         return amplitudes, _placed(cells)

@@ -14,6 +14,7 @@ from benchmarks.calibration.recordings import (
     oddball,
     spaced_oddball,
     standard,
+    steady_surprise,
     surprise,
 )
 
@@ -133,6 +134,10 @@ EFFECTS = {
 
 HALF_LIFE = 8
 INTERVALS = {
-    "PS, moderate": Case(Experiment().adding(Response(surprise("TP1", "PS", HALF_LIFE), 0.6, "auditory"))),
-    "BS, strong": Case(Experiment().adding(Response(surprise("TP1", "BS", HALF_LIFE), 2, "somatosensory"))),
+    "PS, moderate": Case(
+        Experiment().adding(Response(steady_surprise("TP1", "PS", HALF_LIFE), 0.6, "auditory"))
+    ),
+    "BS, strong": Case(
+        Experiment().adding(Response(steady_surprise("TP1", "BS", HALF_LIFE), 2, "somatosensory"))
+    ),
 }

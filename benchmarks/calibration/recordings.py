@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -45,18 +46,31 @@ def spaced_oddball(n, rng):
     return learners.oddball_sequence(n, deviant_probability=0.15, min_standards=2, seed=rng)
 
 
-def surprise(statistic, readout, half_life):
-    """A drive with an SD of 1."""
+def _learned(statistic, readout, half_life, sequence):
     name = {"PS": "predictive", "BS": "bayesian", "CS": "confidence_corrected"}[readout]
+    options = {"tau": np.log(2) / half_life, "n_symbols": int(2 + (sequence == 2).any())}
+    return getattr(learners.dirichlet_categorical(sequence, statistic=statistic, **options), name)
 
-    def drive(sequence):
-        n_symbols, tau = 2 + (sequence == 2).any(), np.log(2) / half_life
-        learned = learners.dirichlet_categorical(
-            sequence, statistic=statistic, tau=tau, n_symbols=int(n_symbols)
-        )
-        return standard(getattr(learned, name), sequence)
 
-    return drive
+def surprise(*model):
+    """A drive with an SD of 1 in each run, from a statistic, a readout and a half-life."""
+    return lambda sequence: standard(_learned(*model, sequence), sequence)
+
+
+def steady_surprise(*model):
+    """As `surprise` with one gain in all runs, which gives a default experiment's subjects a mean SD of 1.
+
+    A gain for each run is no longer quite the model: without any noise, it takes 5% off the best half-life.
+    """
+
+    @cache
+    def usual():
+        rng = np.random.default_rng(0)
+        runs = [roving(Experiment.n_trials, rng) for _ in range(400 * Experiment.n_runs)]
+        values = np.array([np.where(run < 2, _learned(*model, run), np.nan) for run in runs])
+        return np.nanmean(values), np.nanstd(values.reshape(400, -1), axis=1).mean()
+
+    return lambda sequence: (_learned(*model, sequence) - usual()[0]) / usual()[1] * (sequence < 2)
 
 
 def standard(values, sequence):

@@ -7,6 +7,7 @@ import numpy as np
 from tqdm import tqdm
 
 import vb_glm
+from pipeline.analysis.effects.design import Design
 from pipeline.analysis.evidence.covariates import covariate_matrix, models_among
 from pipeline.analysis.evidence.designs import Fitter, grid_penalty, usable_levels
 from pipeline.analysis.evidence.model_covariates import emptied
@@ -17,6 +18,7 @@ from pipeline.analysis.regressors.compute import compute_regressors, regressors_
 from pipeline.analysis.timescale.rates import grid_row
 from pipeline.core.errors import InputError
 from pipeline.core.models import NULL, Learner, Model, list_models
+from pipeline.core.threads import MOST_THREADS, map_subjects
 from pipeline.core.trials import Trials
 
 MAX_EVIDENCES = 250_000_000
@@ -59,7 +61,10 @@ def simulate(
         raise InputError("No sequence of the recovery study has enough trials for fit.covariates.")
     evidence, gaps, correlations = np.zeros(shape, np.float32), np.zeros(len(models)), []
     spread = np.sqrt(recovery.noise_variance, dtype=np.float32)[:, None, None]
-    for first, (trials, levels) in enumerate(tqdm(usable, "Simulating subjects", delay=5, mininterval=5)):
+
+    def prepare(index: int) -> tuple[np.ndarray, list[np.ndarray], Design, Fitter]:
+        """All that needs no random numbers, and so can be done side by side."""
+        trials, levels = usable[index]
         regressors = compute_regressors(learners, trials)
         typical = [
             _true_signal(values[..., trials.kept], learners[model.learner], model, recovery.half_life)
@@ -69,10 +74,19 @@ def simulate(
             _z_scores(np.transpose(typical), c)
             for c in (None, covariate_matrix(fit.covariates, trials, None, regressors))
         )
-        correlations.append([each.T @ each / (len(each) - 1) for each in (signals, cleared)])
+        correlation = [each.T @ each / (len(each) - 1) for each in (signals, cleared)]
         signals = np.c_[np.zeros(len(signals)), signals][:, [[NULL, *models].index(m) for m in truths]]
-        verdicts.add(trials, regressors, signals, range(first, n_subjects, len(usable)))
         fitter = Fitter(emptied(regressors, beyond), trials, levels, fit)
+        return signals, correlation, verdicts.design(trials, regressors), fitter
+
+    batches = (
+        range(len(usable))[start : start + MOST_THREADS] for start in range(0, len(usable), MOST_THREADS)
+    )
+    prepared = (each for batch in batches for each in map_subjects(prepare, batch))
+    progress = tqdm(prepared, "Simulating subjects", len(usable), delay=5, mininterval=5)
+    for first, (signals, correlation, design, fitter) in enumerate(progress):
+        correlations.append(correlation)
+        verdicts.add(design, signals, range(first, n_subjects, len(usable)))
         step = max(1, BLOCK_VALUES // (signals.size * len(spread)))
         for subject in range(first, n_subjects, len(usable)):
             for start in range(0, recovery.n_repeats, step):

@@ -28,11 +28,15 @@ class VerdictPower:
         """For each verdict, (group size, noise level, true model, repeat, probe)."""
         self.covariances: list[np.ndarray] = []
 
-    def add(
-        self, trials: Trials, regressors: dict[Model, np.ndarray], signals: np.ndarray, subjects: range
-    ) -> None:
-        """The `subjects` who have this sequence, given each true model's `signals` (trial, model)."""
+    def design(self, trials: Trials, regressors: dict[Model, np.ndarray]) -> Design:
+        """A sequence's, with the slow part of `add` already done."""
         design = Design(trials, None, self.learners, self.fit, regressors)
+        for verdict in range(len(VERDICTS)):
+            design.cleared(verdict)
+        return design
+
+    def add(self, design: Design, signals: np.ndarray, subjects: range) -> None:
+        """The `subjects` who have this sequence, given each true model's `signals` (trial, model)."""
         spread = np.sqrt(self.recovery.noise_variance, dtype=np.float32)[:, None, None, None]
         for subject in subjects:
             noise = self.rng.standard_normal((self.recovery.n_repeats, len(signals)), np.float32)

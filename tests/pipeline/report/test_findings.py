@@ -85,8 +85,8 @@ def test_a_learner_that_fails_the_sequence_test_is_not_a_finding(simulated, stim
 
 def test_one_subject_speaks_for_no_population(simulated):
     results = simulated([("DC-SP-PS", [0], LATE)], n_subjects=1)
-    assert winners.warnings(results)[0].startswith("These subjects only")
-    assert "these subjects only" in winners.at_sensors(results)[0]
+    assert winners.warnings(results)[0].startswith("This subject only")
+    assert "this subject only" in winners.at_sensors(results)[0]
 
 
 def test_a_learner_before_the_stimulus_is_a_warning_and_not_a_finding(simulated):

@@ -9,7 +9,7 @@ from tqdm import tqdm
 import vb_glm
 from pipeline.analysis.effects.design import Design
 from pipeline.analysis.evidence.covariates import covariate_matrix, models_among
-from pipeline.analysis.evidence.designs import Fitter, grid_penalty, usable_levels
+from pipeline.analysis.evidence.designs import Fitter, Level, grid_penalty, usable_levels
 from pipeline.analysis.evidence.model_covariates import emptied
 from pipeline.analysis.evidence.settings import Fit
 from pipeline.analysis.recovery.settings import Recovery
@@ -62,9 +62,9 @@ def simulate(
     evidence, gaps, correlations = np.zeros(shape, np.float32), np.zeros(len(models)), []
     spread = np.sqrt(recovery.noise_variance, dtype=np.float32)[:, None, None]
 
-    def prepare(index: int) -> tuple[np.ndarray, list[np.ndarray], Design, Fitter]:
+    def prepare(sequence: tuple[Trials, list[Level]]) -> tuple[np.ndarray, list[np.ndarray], Design, Fitter]:
         """All that needs no random numbers, and so can be done side by side."""
-        trials, levels = usable[index]
+        trials, levels = sequence
         regressors = compute_regressors(learners, trials)
         typical = [
             _true_signal(values[..., trials.kept], learners[model.learner], model, recovery.half_life)
@@ -79,9 +79,7 @@ def simulate(
         fitter = Fitter(emptied(regressors, beyond), trials, levels, fit)
         return signals, correlation, verdicts.design(trials, regressors), fitter
 
-    batches = (
-        range(len(usable))[start : start + MOST_THREADS] for start in range(0, len(usable), MOST_THREADS)
-    )
+    batches = (usable[start : start + MOST_THREADS] for start in range(0, len(usable), MOST_THREADS))
     prepared = (each for batch in batches for each in map_subjects(prepare, batch))
     progress = tqdm(prepared, "Simulating subjects", len(usable), delay=5, mininterval=5)
     for first, (signals, correlation, design, fitter) in enumerate(progress):

@@ -15,6 +15,7 @@ from vb_glm._terms import Terms, orthogonalise
 
 # Compressing more rows than these can cost more than it saves.
 MOST_COMPRESSED_ROWS = 512
+MIXED_AT_ONCE = 256
 
 
 class Factors(NamedTuple):
@@ -80,9 +81,8 @@ class Correlator:
         with np.errstate(invalid="ignore", over="ignore"):
             # A rough mean is enough to keep an offset out of the product; the basis removes the rest.
             offset = block[:: max(len(block) // 16, 1)].mean(axis=0, dtype=float)
-            shifted = np.subtract(block, offset.astype(dtype), dtype=dtype, order="C")
-        total = np.zeros(len(offset))
-        _add_squares(shifted, total)
+        shifted, total = np.array(block, dtype, order="C"), np.zeros(len(offset))
+        _shift_and_add_squares(shifted, offset.astype(dtype), total)
         if not np.isfinite(total).all():
             require_finite(block, "data", ("trial", "series"), first_series)
             raise ValueError(f"data must be small enough to square, got values up to {np.abs(block).max()}")
@@ -99,9 +99,18 @@ class Correlator:
         flat = left == 0
         product /= np.sqrt(np.where(flat, 1, left)).astype(dtype)
         return flat, (
-            product[rows] if mixing is None else mixing @ product[rows]
+            product[rows] if mixing is None else _mixed(mixing, product[rows])
             for rows, mixing in zip(factors.rows, factors.mixing, strict=True)
         )
+
+
+def _mixed(mixing: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """`mixing @ rows`, in pieces small enough for BLAS to multiply without packing them first."""
+    product = np.empty((len(mixing), rows.shape[1]), rows.dtype)
+    for start in range(0, rows.shape[1], MIXED_AT_ONCE):
+        some = slice(start, start + MIXED_AT_ONCE)
+        np.matmul(mixing, rows[:, some], out=product[:, some])
+    return product
 
 
 def _factorise(model: np.ndarray) -> tuple[np.ndarray | None, np.ndarray]:
@@ -128,9 +137,10 @@ def _factorise(model: np.ndarray) -> tuple[np.ndarray | None, np.ndarray]:
 
 
 @kernel()
-def _add_squares(values: np.ndarray, total: np.ndarray) -> None:
-    """total += (values ** 2).sum(axis=0), in double precision."""
+def _shift_and_add_squares(values: np.ndarray, offset: np.ndarray, total: np.ndarray) -> None:
+    """values -= offset, then total += (values ** 2).sum(axis=0) in double precision."""
     for row in range(values.shape[0]):
         for column in range(values.shape[1]):
+            values[row, column] -= offset[column]
             value = np.float64(values[row, column])
             total[column] += value * value

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import accumulate, pairwise
 from typing import Literal, get_args
 
 import numpy as np
@@ -11,7 +12,7 @@ from vb_glm._blocks import column_blocks, map_on_threads
 from vb_glm._checks import as_matrix, require_finite, require_precision, working_type
 from vb_glm._clear import covariate_basis
 from vb_glm._correlate import Correlator, Factors
-from vb_glm._curve import STRONG, evidence_at
+from vb_glm._curve import STRONG, average_evidence, evidence_at
 from vb_glm._terms import joint_evidence
 
 Grid = Literal["average", "maximum", "all"]
@@ -87,7 +88,7 @@ class Prepared:
         )
 
     def _by_model(self, weights: np.ndarray) -> list[np.ndarray]:
-        return np.split(weights, np.cumsum(self.term_counts[:-1], dtype=int))
+        return [weights[start:stop] for start, stop in pairwise(accumulate(self.term_counts, initial=0))]
 
     def _scan_block(
         self, block: np.ndarray, factors: Factors, maps: np.ndarray, weights: np.ndarray,
@@ -98,6 +99,11 @@ class Prepared:
         redo = np.zeros(len(flat), bool)
         models = zip(correlations, self._correlator.terms, self._by_model(weights), strict=True)
         for model, (r, terms, model_weights) in enumerate(models):
+            if terms is None and grid == "average":
+                means = average_evidence(r, self.effective_trials, self.weight_precision)
+                if means is not None:
+                    maps[:, model], model_weights[:] = means[:2], means[2]
+                    continue
             if terms is None:
                 explained = r * r
                 evidence, weight = evidence_at(r, self.effective_trials, self.weight_precision)

@@ -95,15 +95,21 @@ def _step_two_states(
     """
     n_emissions = len(current) - 4
     first, end = load(lanes, _FIRST), load(lanes, _END)
+    # Most steps lie in every lane's stretch, and are quicker without masks.
+    shared_first, shared_end = low, high
+    for lane in range(WIDTH):
+        shared_first = max(shared_first, int(lanes[_FIRST, lane]))
+        shared_end = min(shared_end, int(lanes[_END, lane]))
     a0 = a1 = spread(0.5)
     halvings = spread(0.0)
     for s in range(low, high):
         y, row = 2 * codes[s], 3 * (s - low)
         # Transitions are divided by `stay`, which only shifts the objective by a constant.
-        a0, a1 = (
-            _within(s, first, end, fma(a1, odds, a0) * load(current, y), a0),
-            _within(s, first, end, fma(a0, odds, a1) * load(current, y + 1), a1),
-        )
+        new0, new1 = fma(a1, odds, a0) * load(current, y), fma(a0, odds, a1) * load(current, y + 1)
+        if shared_first <= s < shared_end:
+            a0, a1 = new0, new1
+        else:
+            a0, a1 = _within(s, first, end, new0, a0), _within(s, first, end, new1, a1)
         if s % _RESCALE_EVERY == 0:
             scale = unit_scale(a0 + a1)
             halvings += exponent(a0 + a1)
@@ -121,12 +127,18 @@ def _step_two_states(
     for s in range(high - 1, low - 1, -1):
         y, row = 2 * codes[s], 3 * (s - low)
         n0, n1 = load(updated, y), load(updated, y + 1)
-        store(updated, y, _within(s, first, end, fma(load(forward, row), b0, n0), n0))
-        store(updated, y + 1, _within(s, first, end, fma(load(forward, row + 1), b1, n1), n1))
+        m0, m1 = fma(load(forward, row), b0, n0), fma(load(forward, row + 1), b1, n1)
         if s % _RESCALE_EVERY == 0:
             b0, b1 = b0 * load(forward, row + 2), b1 * load(forward, row + 2)
         c0, c1 = b0 * load(current, y), b1 * load(current, y + 1)
-        b0, b1 = _within(s, first, end, fma(c1, odds, c0), b0), _within(s, first, end, fma(c0, odds, c1), b1)
+        new0, new1 = fma(c1, odds, c0), fma(c0, odds, c1)
+        if shared_first <= s < shared_end:
+            b0, b1 = new0, new1
+        else:
+            b0, b1 = _within(s, first, end, new0, b0), _within(s, first, end, new1, b1)
+            m0, m1 = _within(s, first, end, m0, n0), _within(s, first, end, m1, n1)
+        store(updated, y, m0)
+        store(updated, y + 1, m1)
 
     total0 = total1 = spread(0.0)
     for y in range(0, n_emissions, 2):
@@ -137,8 +149,9 @@ def _step_two_states(
         store(updated, y + 1, load(updated, y + 1) * total1)
         if pseudo_count:
             likelihood *= load(current, y) * load(current, y + 1)
-        halvings += exponent(likelihood)
-        likelihood *= unit_scale(likelihood)
+        if (n_emissions - 2 - y) % _RESCALE_EVERY == 0:
+            halvings += exponent(likelihood)
+            likelihood *= unit_scale(likelihood)
     store(lanes, _OBJECTIVE, fma(halvings, LN2, log(likelihood)))
 
 

@@ -44,6 +44,13 @@ def aligned_zeros(shape: tuple[int, ...], dtype: type) -> np.ndarray:
     return raw[-raw.ctypes.data % 64 :][:n_bytes].view(dtype).reshape(*shape, LANES)
 
 
+def aligned_copy(values: np.ndarray, dtype: type) -> np.ndarray:
+    """`values` (..., LANES), placed likewise."""
+    copy = aligned_zeros(values.shape[:-1], dtype)
+    copy[:] = values
+    return copy
+
+
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     array = context.make_array(signature.args[0])(context, builder, arguments[0])
     row = context.cast(builder, arguments[1], signature.args[1], types.intp)

@@ -83,7 +83,9 @@ class ImportanceSampler:
 
         log_fit = np.einsum("cik->ck", np.log(likelihood + np.float32(1 / FAVOURED_FREQUENCY - 1)))
         fit = np.exp(log_fit - over_family(np.maximum, log_fit))
-        return ((1 - EVEN_SHARE) * fit / over_family(np.add, fit) + EVEN_SHARE * self._prior).astype(np.float32)
+        return ((1 - EVEN_SHARE) * fit / over_family(np.add, fit) + EVEN_SHARE * self._prior).astype(
+            np.float32
+        )
 
     def _draw(self, index: int) -> tuple[np.ndarray, ...]:
         """A round's draws for `_weigh`, each (n_tiles, n, LANES)."""
@@ -92,7 +94,9 @@ class ImportanceSampler:
         within = rng.standard_gamma(self._prior[:, None], (n_tiles, len(self._prior), LANES))
         # A draw from Dirichlet(a + e_k) is one from Dirichlet(a) that yields a uniform share to model k.
         bonus, choice = rng.random((2, n_tiles, n_options, LANES))
-        within *= np.repeat((1 - bonus) / np.add.reduceat(within, self._edges[:-1], axis=1), self._sizes, axis=1)
+        within *= np.repeat(
+            (1 - bonus) / np.add.reduceat(within, self._edges[:-1], axis=1), self._sizes, axis=1
+        )
         within[within < NEGLIGIBLE] = 0
 
         # A randomly shifted Kronecker sequence spreads the options' frequencies more evenly than chance.
@@ -194,7 +198,9 @@ def _weigh(
                     for row in range(0, n_here * n_options, 4 * n_options):
                         a = b = c = d = zero
                         for o in range(n_options):
-                            frequency = load(options, leader - s + o) if s < n_options else zero + 1 / n_options
+                            frequency = (
+                                load(options, leader - s + o) if s < n_options else zero + 1 / n_options
+                            )
                             a += frequency * load(families, row + 4 * o)
                             b += frequency * load(families, row + 4 * o + 1)
                             c += frequency * load(families, row + 4 * o + 2)

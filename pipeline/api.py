@@ -20,7 +20,7 @@ from pipeline.analysis.people.parameters import list_parameters, parameters_tabl
 from pipeline.analysis.power.subject import as_power
 from pipeline.analysis.selection.group import compare_group
 from pipeline.analysis.slopes.group import map_slopes
-from pipeline.analysis.subject import analyse_subject
+from pipeline.analysis.subject import Fitted, analyse_subject
 from pipeline.analysis.timescale.curves import fit_timescales
 from pipeline.config.arguments import study_from_arguments
 from pipeline.config.study import Study
@@ -35,6 +35,8 @@ from pipeline.results import Results
 
 Named = Iterator[tuple[str, xr.Dataset]]
 TABLES = {"effects": effects_table, "differences": differences_table, "parameters": parameters_table}
+HELD_EPOCH_BYTES, HELD_DESIGN_BYTES = 2_000_000_000, 500_000_000
+"""Over all subjects. Several steps need these, and make them anew where a study's are larger."""
 
 
 def analyse(
@@ -76,8 +78,9 @@ def analyse(
     if data is None:
         subjects = {name: _measured(name, frame, study) for name, frame in frames.items()}
     else:
+        room = HELD_EPOCH_BYTES // len(data)
         given = map_subjects(
-            lambda name: as_subject(str(name), data[name], frames[str(name)], study.alphabet), data
+            lambda name: as_subject(str(name), data[name], frames[str(name)], study.alphabet, room), data
         )
         subjects = {subject.id: subject for subject in given}
     subjects = {name: as_power(subject, study.power) for name, subject in subjects.items()}
@@ -122,17 +125,21 @@ def _analyses(subjects: dict[str, Subject], study: Study) -> Named:
 
 
 def _in_space(space: str, subjects: Mapping[str, Subject], study: Study) -> Named:
-    def fit(name: str) -> tuple[xr.Dataset, xr.Dataset]:
-        return analyse_subject(subjects[name], study.learners, study.fit, search=study.sequence_test.enabled)
+    def fit(name: str) -> Fitted:
+        own = analyse_subject(subjects[name], study.learners, study.fit, search=study.sequence_test.enabled)
+        has_room = own.design and own.design.n_bytes * len(subjects) <= HELD_DESIGN_BYTES
+        return own if has_room else own._replace(design=None)
 
     fitted, effects = map_subjects(fit, subjects, f"Fitting {space[:-1] or 'subjects'}"), None
-    evidence, summaries = (dict(zip(subjects, each, strict=True)) for each in zip(*fitted, strict=True))
+    evidence, summaries, designs = (
+        dict(zip(subjects, each, strict=True)) for each in zip(*fitted, strict=True)
+    )
     yield from ((f"subjects/sub-{name}/{space}evidence", each) for name, each in evidence.items())
     if study.sequence_test.enabled:
         options = Options(
             study.learners, study.fit, study.sequence_test.alpha, study.seed, tuple(study.hierarchy.learners)
         )
-        yield f"{space}effects", (effects := find_effects(subjects, summaries, options))
+        yield f"{space}effects", (effects := find_effects(subjects, summaries, options, designs))
     if study.differences and not space:
         yield "differences", find_differences(subjects, effects, study.differences, study.learners, study.fit)
     if study.has_personal_parameters and not space:

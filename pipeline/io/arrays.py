@@ -18,6 +18,8 @@ BRAIN_TYPES = (*SENSOR_TYPES, "ecog", "seeg", "dbs")
 """MNE's channel types that get our units. Others are analysed only in their absence, and as they are."""
 DIMS = ("epoch", "channel", "frequency", "time")
 SHORTEST_INTERVAL_S = 0.05
+VALUES_AT_ONCE = 2**17
+"""Few enough to stay in the cache while they are converted."""
 
 
 class _Converted:
@@ -31,10 +33,11 @@ class _Converted:
         return self.read(self.rows[epochs], np.arange(self.shape[1])[channels])
 
 
-def as_subject(name: str, data: Any, frame: pd.DataFrame, alphabet: Alphabet) -> Subject:
+def as_subject(name: str, data: Any, frame: pd.DataFrame, alphabet: Alphabet, room: int = 0) -> Subject:
     """Join one subject's data to their trial table, changing neither.
 
-    Catch trials, and epochs that hold nothing but NaN, are dropped from both.
+    Catch trials, and epochs that hold nothing but NaN, are dropped from both. Epochs that take at most `room`
+    bytes are converted now; larger ones are each time that they are read.
     """
     if isinstance(data, xr.DataArray):
         (read, cells), n_epochs, rows = _from_array(name, data), data.sizes["epoch"], None
@@ -62,16 +65,26 @@ def as_subject(name: str, data: Any, frame: pd.DataFrame, alphabet: Alphabet) ->
     order = np.arange(n_epochs) if rows is None else np.argsort(rows)
     if not isinstance(data, xr.DataArray) and not _has_column(frame, "onset"):
         trials = _with_onsets(trials, data, order)
-    blank = _blank_epochs(name, Epochs(_Converted(read, order, cells), cells), trials)
+    is_catch = trials.is_catch[trials.kept]
+    trials, order = _dropping(trials, is_catch, "catch"), order[~is_catch]
+    values: Any = _Converted(read, order, cells)
+    if is_held := 4 * len(order) * cells.size <= room:
+        values = np.ascontiguousarray(values[:])
+    if (blank := _blank_epochs(name, Epochs(values, cells), trials)).any():
+        trials = _dropping(trials, blank, "no value")
+        values = values[~blank] if is_held else _Converted(read, order[~blank], cells)
+    return Subject(trials, Epochs(values, cells))
+
+
+def _dropping(trials: Trials, dropped: np.ndarray, why: str) -> Trials:
+    """Without the epochs of a mask over the kept trials."""
+    if dropped.all():
+        raise InputError(
+            f"Subject {trials.subject} has no epoch to analyse. Leave the subject out of `data`."
+        )
     reason = trials.columns["reason"].astype(object)
-    reason[np.flatnonzero(trials.kept)[blank]] = "no value"
-    reason[trials.kept & trials.is_catch] = "catch"
-    usable = reason == ""
-    order = order[usable[trials.kept]]
-    trials = replace(trials, columns={**trials.columns, "reason": reason.astype(str)}).keeping(usable)
-    if not len(order):
-        raise InputError(f"Subject {name} has no epoch to analyse. Leave the subject out of `data`.")
-    return Subject(trials, Epochs(_Converted(read, order, cells), cells))
+    reason[np.flatnonzero(trials.kept)[dropped]] = why
+    return replace(trials, columns={**trials.columns, "reason": reason.astype(str)}).keeping(reason == "")
 
 
 def _has_column(frame: pd.DataFrame, name: str) -> bool:
@@ -160,17 +173,18 @@ def _from_mne(name: str, epochs: Any) -> tuple[Callable[..., np.ndarray], Cells]
     scale = np.array(factors)[:, None]
 
     def amplitudes(rows: np.ndarray, channels: np.ndarray) -> np.ndarray:
-        if epochs.preload:
-            held, columns = epochs.get_data(copy=False), _as_slice(picks[channels])
-            given = (held[row, columns] for row in rows)
-        else:
-            given = epochs.get_data(picks[channels], item=rows, verbose="error")
         values = np.empty((len(rows), len(channels), len(cells.time)), np.float32)
         factor = np.repeat(scale[channels], len(cells.time), axis=1).astype(np.float32)
-        # An epoch at a time stays in the cache, and is several times as quick as all at once.
-        for epoch, own in zip(values, given, strict=True):
-            np.copyto(epoch, own)
-            epoch *= factor
+        held, step = (
+            epochs.get_data(copy=False) if epochs.preload else None,
+            1 + VALUES_AT_ONCE // factor.size,
+        )
+        for some in (slice(start, start + step) for start in range(0, len(rows), step)):
+            if held is None:
+                values[some] = epochs.get_data(picks[channels], item=rows[some], verbose="error")
+            else:
+                values[some] = _picked(held, rows[some], picks[channels])
+            values[some] *= factor
         return values
 
     if not hasattr(epochs, "freqs"):

@@ -83,6 +83,11 @@ class Design:
         self._regressors |= compute_regressors(missing, self.trials)
         return {model: self.regressor(model) for model in self.models}
 
+    @property
+    def n_bytes(self) -> int:
+        """About what it holds once everything has been asked of it."""
+        return 2 * sum(values.nbytes for values in self.regressors().values())
+
     def basis(self, verdict: int) -> np.ndarray:
         """(trial, rank): orthonormal columns that span what a verdict goes beyond."""
         while (step := len(self._bases)) <= verdict:

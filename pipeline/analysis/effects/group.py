@@ -57,8 +57,9 @@ def find_effects(
     subjects: Mapping[str, Subject],
     summaries: Mapping[str, xr.Dataset],
     options: Options,
+    designs: Mapping[str, Design | None] | None = None,
 ) -> xr.Dataset:
-    """The group's effects; see `dataset` for the result."""
+    """The group's effects; see `dataset` for the result. `designs` are any that the summaries were made with."""
     own = {
         name: Summary.from_dataset(each) for name, each in summaries.items() if "excluded" not in each.attrs
     }
@@ -66,6 +67,8 @@ def find_effects(
         return dataset.skipped("No subject has enough trials, beyond those that the covariates need.")
 
     def design_of(subject: Subject) -> Design:
+        if designs and (design := designs[subject.id]):
+            return design
         known = own[subject.id].ungridded
         return Design(subject.trials, subject.epochs.span_s, options.learners, options.fit, known)
 

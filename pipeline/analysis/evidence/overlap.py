@@ -20,6 +20,9 @@ MOST_LAGS = 24
 JITTER_STEP_S = 0.1
 _RARE = 0.02
 
+Lag = int | np.ndarray
+"""A column (n_lags, 1) of them gives the result a first axis."""
+
 
 class Overlap:
     """Which trials before (negative lags) and after each trial are near enough to matter.
@@ -33,7 +36,7 @@ class Overlap:
         self.is_assumed = not self.is_timed and span_s not in (None, AT_ONSET)
         self.onsets = ASSUMED_INTERVAL_S * trials.trial if self.is_assumed else trials.onset
 
-    def shifted(self, values: np.ndarray, lag: int, *, missing: float = 0) -> np.ndarray:
+    def shifted(self, values: np.ndarray, lag: Lag, *, missing: float = 0) -> np.ndarray:
         """Each trial's neighbour's row of `values`; `missing` where the run has no such trial."""
         rows = np.arange(len(values)) + lag
         inside = rows.clip(0, len(values) - 1)
@@ -41,11 +44,11 @@ class Overlap:
         moved[(rows != inside) | (self.trials.run[inside] != self.trials.run)] = missing
         return moved
 
-    def delay(self, lag: int) -> np.ndarray:
+    def delay(self, lag: Lag) -> np.ndarray:
         """Seconds from each trial to its neighbour; NaN where unknown."""
-        if lag > 0 and self.span_s == AT_ONSET:  # in a self-paced task, that is the reaction time itself
-            return np.full(len(self.onsets), np.nan)
-        return self.shifted(self.onsets, lag, missing=np.nan) - self.onsets
+        # In a self-paced task, the time to the next stimulus is the reaction time itself.
+        is_hidden = (lag > 0) & (self.span_s == AT_ONSET)
+        return np.where(is_hidden, np.nan, self.shifted(self.onsets, lag, missing=np.nan) - self.onsets)
 
     def lags_within(self, earliest_s: float, latest_s: float) -> list[int]:
         """The lags, nearest first, at which stimuli come between these times more than rarely."""
@@ -113,12 +116,10 @@ class Overlap:
     def _tails(self, presented: np.ndarray) -> np.ndarray:
         columns = [presented[:, :0]]
         for direction in (-1, 1) if self.lags else ():
-            sums = np.zeros((len(FILTER_TAILS_S), *presented.shape))
-            for lag in range(direction, direction * 2 * MOST_LAGS, direction):
-                if not (distance := np.nan_to_num(np.abs(self.delay(lag)), nan=np.inf)).min() < 15:
-                    break
-                sums += np.exp(-distance / np.c_[list(FILTER_TAILS_S)])[..., None] * self.shifted(
-                    presented, lag
-                )
-            columns.extend(sums)
+            distance = np.abs(self.delay(lags := direction * np.c_[1 : 2 * MOST_LAGS]))
+            near = np.logical_and.accumulate((distance < 15).any(axis=1))
+            distance, neighbours = np.fmin(distance[near], np.inf), self.shifted(presented, lags[near])
+            columns += [
+                np.einsum("lt,ltk->tk", np.exp(-distance / tail), neighbours) for tail in FILTER_TAILS_S
+            ]
         return np.hstack(columns)

@@ -45,10 +45,9 @@ def fit_subject(
         write_excluded(search, str(reason))
         return
     data = InSpace({subject: read_subject(trials, epochs, alphabet)}, fitted, regions)[subject]
-    for path, result in zip(
-        (evidence, search), analyse_subject(data, learners, fit, search=searched), strict=True
-    ):
-        storage.save(path, result)
+    results = analyse_subject(data, learners, fit, search=searched)
+    storage.save(evidence, results.evidence)
+    storage.save(search, results.summary)
 
 
 def find_effects(

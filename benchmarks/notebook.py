@@ -11,14 +11,12 @@ from benchmarks.calibration.recordings import STIMULI, surprise
 from benchmarks.timing import Row, best_time
 from pipeline import analyse
 
-RATE = 256
 
-
-def simulated(n_subjects: int, n_trials: int, n_channels: int) -> tuple[dict, dict]:
+def simulated(n_subjects: int, n_trials: int, n_channels: int, rate: int = 256) -> tuple[dict, dict]:
     """White noise, with predictive surprise of a tenth of its SD on the right at 150 to 200 ms."""
     montage, rng = mne.channels.make_standard_montage("biosemi64"), np.random.default_rng(0)
-    info = mne.create_info(montage.ch_names[:: 64 // n_channels], RATE, "eeg").set_montage(montage)
-    time = np.arange(-26, 154) / RATE
+    info = mne.create_info(montage.ch_names[:: 64 // n_channels], rate, "eeg").set_montage(montage)
+    time = np.arange(round(-0.1 * rate), np.ceil(0.6 * rate)) / rate
     pattern = np.outer([each["loc"][0] > 0.02 for each in info["chs"]], (time > 0.15) & (time < 0.2))
     epochs, trials = {}, {}
     for subject in range(n_subjects):

@@ -40,7 +40,7 @@ def _regressors(n_trials: int, seed: int) -> tuple[np.ndarray, Design]:
     runs = list(np.random.default_rng(seed).integers(2, size=(2, n_trials // 2)))
     learners = {"DC": DirichletCategorical.model_validate(DC)}
     design = Design(trials_from_runs(runs, Alphabet(stimuli=["a", "b"])), None, learners, Fit())
-    return design.terms[design.models[0]][0], design
+    return design.terms(design.models[0])[0], design
 
 
 def _subject(rng: np.random.Generator, n_trials: int, noise: float, life: float, slope: float) -> tuple:

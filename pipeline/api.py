@@ -9,6 +9,7 @@ import pandas as pd
 import xarray as xr
 from tqdm.auto import tqdm
 
+from pipeline.analysis.effects.design import Design
 from pipeline.analysis.effects.group import Options, find_effects
 from pipeline.analysis.effects.table import effects_table
 from pipeline.analysis.erp.group import compare_responses
@@ -20,23 +21,22 @@ from pipeline.analysis.people.parameters import list_parameters, parameters_tabl
 from pipeline.analysis.power.subject import as_power
 from pipeline.analysis.selection.group import compare_group
 from pipeline.analysis.slopes.group import map_slopes
-from pipeline.analysis.subject import Fitted, analyse_subject
+from pipeline.analysis.subject import analyse_subject
 from pipeline.analysis.timescale.curves import fit_timescales
 from pipeline.config.arguments import study_from_arguments
 from pipeline.config.study import Study
 from pipeline.core.epochs import Subject
 from pipeline.core.errors import InputError
-from pipeline.core.threads import map_subjects
+from pipeline.core.threads import map_subjects, meanwhile
 from pipeline.core.trials import trials_from_frame
 from pipeline.io import folder, storage
 from pipeline.io.arrays import as_subject
 from pipeline.io.tsv import write_tsv
 from pipeline.results import Results
 
-Named = Iterator[tuple[str, xr.Dataset]]
 TABLES = {"effects": effects_table, "differences": differences_table, "parameters": parameters_table}
-HELD_EPOCH_BYTES, HELD_DESIGN_BYTES = 2_000_000_000, 500_000_000
-"""Over all subjects. Several steps need these, and make them anew where a study's are larger."""
+HELD_DESIGN_BYTES = 500_000_000
+"""Over all subjects. Later steps make their designs anew where a study's are larger."""
 
 
 def analyse(
@@ -78,13 +78,12 @@ def analyse(
     if data is None:
         subjects = {name: _measured(name, frame, study) for name, frame in frames.items()}
     else:
-        room = HELD_EPOCH_BYTES // len(data)
         given = map_subjects(
-            lambda name: as_subject(str(name), data[name], frames[str(name)], study.alphabet, room), data
+            lambda name: as_subject(str(name), data[name], frames[str(name)], study.alphabet), data
         )
         subjects = {subject.id: subject for subject in given}
     subjects = {name: as_power(subject, study.power) for name, subject in subjects.items()}
-    datasets = dict(_analyses(subjects, study))
+    datasets = _analyses(subjects, study)
     results = Results.in_memory(study, datasets, {name: subject.trials for name, subject in subjects.items()})
     if output is None:
         return results
@@ -101,64 +100,75 @@ def _measured(name: str, frame: pd.DataFrame, study: Study) -> Subject:
     return subject
 
 
-def _analyses(subjects: dict[str, Subject], study: Study) -> Named:
+def _analyses(subjects: dict[str, Subject], study: Study) -> dict[str, xr.Dataset]:
     """Each result, under the name of its file."""
-    yield from _in_space("", subjects, study)
-    if not study.measure:
-        fitted = map_subjects(lambda subject: fit_responses(subject, study.erp), subjects.values(), "ERPs")
-        responses = dict(zip(subjects, fitted, strict=True))
-        yield from ((f"subjects/sub-{name}/erp", each) for name, each in responses.items())
-        yield "erp", compare_responses(responses, subjects, study.erp, seed=study.seed)
+    results = _in_space("", subjects, study)
     dipoles = None
     if study.sources.enabled:
-        sources = dict(_sources(responses, study))
-        yield from sources.items()
-        dipoles = sources.get("sources/dipoles")
+        results |= _sources({name: results[f"subjects/sub-{name}/erp"] for name in subjects}, study)
+        dipoles = results.get("sources/dipoles")
     if dipoles is not None and "skipped" not in dipoles.attrs:
-        yield from _in_space("sources/", InSpace(subjects, dipoles, None), study)
+        results |= _in_space("sources/", InSpace(subjects, dipoles, None), study)
     if study.regions:
-        yield from _in_space("regions/", InSpace(subjects, None, study.regions), study)
+        results |= _in_space("regions/", InSpace(subjects, None, study.regions), study)
+    if study.differences:
+        effects = results.get("effects")
+        results["differences"] = find_differences(
+            subjects, effects, study.differences, study.learners, study.fit
+        )
+    if study.has_personal_parameters:
+        trials = {name: subject.trials for name, subject in subjects.items()}
+        results["parameters"] = list_parameters(study.learners, trials)
     if study.slopes.terms:
-        yield "slopes", map_slopes(subjects, study.slopes, study.learners, study.fit, seed=study.seed)
+        results["slopes"] = map_slopes(subjects, study.slopes, study.learners, study.fit, seed=study.seed)
     if study.timescale:
-        yield "timescale", fit_timescales(subjects, study.timescale, study.learners, study.fit, dipoles)
+        results["timescale"] = fit_timescales(subjects, study.timescale, study.learners, study.fit, dipoles)
+    return results
 
 
-def _in_space(space: str, subjects: Mapping[str, Subject], study: Study) -> Named:
-    def fit(name: str) -> Fitted:
-        own = analyse_subject(subjects[name], study.learners, study.fit, search=study.sequence_test.enabled)
-        has_room = own.design and own.design.n_bytes * len(subjects) <= HELD_DESIGN_BYTES
-        return own if has_room else own._replace(design=None)
+def _in_space(space: str, subjects: Mapping[str, Subject], study: Study) -> dict[str, xr.Dataset]:
+    """Evidence, effects and comparisons; at the sensors, ERPs too."""
+    is_searched, has_erp = study.sequence_test.enabled, not (space or study.measure)
 
-    fitted, effects = map_subjects(fit, subjects, f"Fitting {space[:-1] or 'subjects'}"), None
-    evidence, summaries, designs = (
-        dict(zip(subjects, each, strict=True)) for each in zip(*fitted, strict=True)
+    def fit(name: str) -> tuple[xr.Dataset, xr.Dataset, Design | None, xr.Dataset | None]:
+        subject = subjects[name].in_memory()
+        evidence, summary, design = analyse_subject(subject, study.learners, study.fit, search=is_searched)
+        has_room = design and design.n_bytes * len(subjects) <= HELD_DESIGN_BYTES
+        responses = fit_responses(subject, study.erp) if has_erp else None
+        return evidence, summary, design if has_room else None, responses
+
+    fitted = zip(*map_subjects(fit, subjects, f"Fitting {space[:-1] or 'subjects'}"), strict=True)
+    evidence, summaries, designs, responses = (dict(zip(subjects, each, strict=True)) for each in fitted)
+    options = Options(
+        study.learners, study.fit, study.sequence_test.alpha, study.seed, tuple(study.hierarchy.learners)
     )
-    yield from ((f"subjects/sub-{name}/{space}evidence", each) for name, each in evidence.items())
-    if study.sequence_test.enabled:
-        options = Options(
-            study.learners, study.fit, study.sequence_test.alpha, study.seed, tuple(study.hierarchy.learners)
+    with (
+        meanwhile(
+            lambda: find_effects(subjects, summaries, options, designs) if is_searched else None
+        ) as effects,
+        meanwhile(
+            lambda: compare_responses(responses, subjects, study.erp, seed=study.seed) if has_erp else None
+        ) as erp,
+    ):
+        compared = compare_group(
+            evidence,
+            effects,
+            learners=study.learners,
+            hierarchy=study.hierarchy,
+            comparisons=study.comparisons,
+            seed=study.seed,
         )
-        yield f"{space}effects", (effects := find_effects(subjects, summaries, options, designs))
-    if study.differences and not space:
-        yield "differences", find_differences(subjects, effects, study.differences, study.learners, study.fit)
-    if study.has_personal_parameters and not space:
-        yield (
-            "parameters",
-            list_parameters(study.learners, {name: each.trials for name, each in subjects.items()}),
-        )
-    compared = compare_group(
-        evidence,
-        effects,
-        learners=study.learners,
-        hierarchy=study.hierarchy,
-        comparisons=study.comparisons,
-        seed=study.seed,
-    )
-    yield from ((f"{space}comparisons/{name}", each) for name, each in compared.items())
+    results = {f"{space}effects": effects(), "erp": erp()}
+    results |= {f"{space}comparisons/{name}": each for name, each in compared.items()}
+    for name in subjects:
+        results |= {
+            f"subjects/sub-{name}/{space}evidence": evidence[name],
+            f"subjects/sub-{name}/erp": responses[name],
+        }
+    return {name: each for name, each in results.items() if each is not None}
 
 
-def _sources(responses: dict[str, xr.Dataset], study: Study) -> Named:
+def _sources(responses: dict[str, xr.Dataset], study: Study) -> Iterator[tuple[str, xr.Dataset]]:
     # These load MNE, which data in arrays need not wait for.
     from pipeline.analysis.sources.dipoles import fit_dipoles
     from pipeline.analysis.sources.distributed import localise

@@ -32,26 +32,34 @@ def rounding_level(values: np.ndarray) -> float:
     return max(float(np.finfo(working_type(values)).eps), 1e-12)
 
 
-def covariate_basis(covariates: ArrayLike | None, n_trials: int) -> np.ndarray:
-    """Orthonormal columns (n_trials, rank) that span the constant, which comes first, and the covariates."""
+def covariate_basis(
+    covariates: ArrayLike | None, n_trials: int, *, extending: np.ndarray | None = None
+) -> np.ndarray:
+    """Orthonormal columns (n_trials, rank) that span the constant, which comes first, and the covariates.
+
+    With `extending`, an earlier result, the columns begin with those.
+    """
     if n_trials == 0:
         raise ValueError("too few trials: got 0")
     constant = np.full((n_trials, 1), n_trials**-0.5)
+    basis = constant if extending is None else extending
     if covariates is None:
-        return constant
+        return basis
     given = as_matrix(covariates, "covariates", ("trial", "covariate"), n_trials)
     require_finite(given, "covariates", ("trial", "covariate"))
     centred, left, _ = clear(given, constant)
     varying = left > 0
     if not varying.any():
-        return constant
+        return basis
     # Unit length makes the rank independent of each covariate's unit.
-    rest, basis, least = centred[:, varying] / np.sqrt(left[varying]), constant, None
+    rest, least = centred[:, varying] / np.sqrt(left[varying]), None
     # Eigenvectors of the columns' products are several times quicker than an SVD, and always converge. They
     # resolve only half the digits, so the weak directions are taken again from what the strong ones leave.
     while True:
+        along = basis.T @ rest
+        rest -= basis @ along
         power, vectors = np.linalg.eigh(rest.T @ rest)
-        least = least or max(rounding_level(given), 1e-10) ** 2 * power[-1]
+        least = least or max(rounding_level(given), 1e-10) ** 2 * (power[-1] + np.sum(along**2))
         if not (strong := power > max(1e-7 * power[-1], least)).any():
             return basis
         new = rest @ (vectors[:, strong] / np.sqrt(power[strong]))
@@ -60,7 +68,6 @@ def covariate_basis(covariates: ArrayLike | None, n_trials: int) -> np.ndarray:
         if strong.all():
             return basis
         rest = rest @ vectors[:, ~strong]
-        rest -= basis @ (basis.T @ rest)
 
 
 def clear(columns: np.ndarray, basis: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

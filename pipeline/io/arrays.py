@@ -33,11 +33,10 @@ class _Converted:
         return self.read(self.rows[epochs], np.arange(self.shape[1])[channels])
 
 
-def as_subject(name: str, data: Any, frame: pd.DataFrame, alphabet: Alphabet, room: int = 0) -> Subject:
+def as_subject(name: str, data: Any, frame: pd.DataFrame, alphabet: Alphabet) -> Subject:
     """Join one subject's data to their trial table, changing neither.
 
-    Catch trials, and epochs that hold nothing but NaN, are dropped from both. Epochs that take at most `room`
-    bytes are converted now; larger ones are each time that they are read.
+    Catch trials, and epochs that hold nothing but NaN, are dropped from both.
     """
     if isinstance(data, xr.DataArray):
         (read, cells), n_epochs, rows = _from_array(name, data), data.sizes["epoch"], None
@@ -67,13 +66,10 @@ def as_subject(name: str, data: Any, frame: pd.DataFrame, alphabet: Alphabet, ro
         trials = _with_onsets(trials, data, order)
     is_catch = trials.is_catch[trials.kept]
     trials, order = _dropping(trials, is_catch, "catch"), order[~is_catch]
-    values: Any = _Converted(read, order, cells)
-    if is_held := 4 * len(order) * cells.size <= room:
-        values = np.ascontiguousarray(values[:])
-    if (blank := _blank_epochs(name, Epochs(values, cells), trials)).any():
-        trials = _dropping(trials, blank, "no value")
-        values = values[~blank] if is_held else _Converted(read, order[~blank], cells)
-    return Subject(trials, Epochs(values, cells))
+    blank = _blank_epochs(name, Epochs(_Converted(read, order, cells), cells), trials)
+    return Subject(
+        _dropping(trials, blank, "no value"), Epochs(_Converted(read, order[~blank], cells), cells)
+    )
 
 
 def _dropping(trials: Trials, dropped: np.ndarray, why: str) -> Trials:

@@ -101,8 +101,9 @@ class Design:
                     columns = np.c_[columns, indicators(self.trials.text(self.fit.separately_by)[self.kept])]
             else:
                 added = (change_detector, adaptation)[step - 1](self.trials, self.overlap)
-                columns = np.c_[self._bases[-1], added[self.kept]]
-            self._bases.append(vb_glm.covariate_basis(columns, len(self.kept)))
+                columns = added[self.kept]
+            earlier = self._bases[-1] if step else None
+            self._bases.append(vb_glm.covariate_basis(columns, len(self.kept), extending=earlier))
         return self._bases[verdict]
 
     def freedom(self, verdict: int) -> int:
@@ -133,11 +134,12 @@ class Design:
 
     def unit_rows(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """`rows` (..., trial) cleared of the nuisance and of unit length; and the share left of each."""
-        centred = rows - rows.mean(axis=-1, keepdims=True)
+        centred = rows - (mean := rows.mean(axis=-1))[..., None]
         total = np.einsum("...t,...t->...", centred, centred)
         # Rounding leaves a trace of a constant, which must not pass for variation.
-        total = np.where(total > 1e-24 * np.einsum("...t,...t->...", rows, rows), total, np.inf)
-        cleared = self.clear((centred / np.sqrt(total)[..., None]).astype(np.float32), 0)
+        total = np.where(total > 1e-24 * rows.shape[-1] * mean**2, total, np.inf)
+        centred *= total[..., None] ** -0.5
+        cleared = self.clear(centred.astype(np.float32), 0)
         return _scaled(cleared, LEAST_LEFT[0])
 
     @unlocked_property
@@ -185,11 +187,9 @@ class Design:
             model.statistic == "SP" and model.terms[probe.term] not in ("BS", "CS")
         )
 
-    @unlocked_property
-    def terms(self) -> dict[Model, np.ndarray]:
-        """Each model's (term, grid, trial), as `unit_rows`; later terms are cleared of earlier ones."""
-        kept = ((model, values[..., self.kept]) for model, values in self.regressors().items())
-        return {model: _orthogonal(self.unit_rows(values)[0]) for model, values in kept}
+    def terms(self, model: Model) -> np.ndarray:
+        """(term, grid, trial), as `unit_rows`; later terms are cleared of earlier ones."""
+        return _orthogonal(self.unit_rows(self.regressor(model).take(self.kept, axis=-1))[0])
 
 
 def _orthogonal(unit: np.ndarray) -> np.ndarray:

@@ -1,6 +1,6 @@
 """The one null distribution: flip the signs of subjects or, in a small group, of blocks of their trials."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ LEAST_SUBJECTS = 8
 BLOCKS = 24
 FLIPS_AT_ONCE, MOST_FLIPS = 128, 2048
 _VALUES_AT_ONCE = 4096
+_PAIRED_AT_ONCE = 256
 _LOUDEST = 1.5
 
 
@@ -81,12 +82,13 @@ def flip_test(z: np.ndarray, overlaps: np.ndarray | None, *, alpha: float, rng: 
 
     Flipping stops once the outcome at `alpha` is beyond doubt (Besag and Clifford 1991).
     """
-    statistic = _flipped(np.ones((1, len(z)), np.float32), z, overlaps)[0]
+    flipped = _flipper(z, overlaps)
+    statistic = flipped(np.ones((1, len(z)), np.float32))[0]
     # Ties count against an effect, also where rounding splits them.
     to_beat, maxima = statistic.max() * (1 - 1e-4), np.empty(0)
     while len(maxima) < most_flips(alpha):
         signs = random_signs(FLIPS_AT_ONCE, len(z), rng)
-        maxima = np.r_[maxima, _flipped(signs, z, overlaps).max(axis=(1, 2))]
+        maxima = np.r_[maxima, flipped(signs).max(axis=(1, 2))]
         beaten, allowed = np.count_nonzero(maxima >= to_beat), alpha * len(maxima)
         if beaten > allowed + 4 * np.sqrt(allowed) + 1:
             break
@@ -95,18 +97,43 @@ def flip_test(z: np.ndarray, overlaps: np.ndarray | None, *, alpha: float, rng: 
     return Test((beaten + 1) / (len(maxima) + 1), statistic, float(np.quantile(maxima, 1 - alpha)))
 
 
-def _flipped(signs: np.ndarray, z: np.ndarray, overlaps: np.ndarray | None) -> np.ndarray:
-    """(flip, probe, candidate)."""
+def _flipper(z: np.ndarray, overlaps: np.ndarray | None) -> Callable[[np.ndarray], np.ndarray]:
+    """A function from signs (flip, unit) to the statistic (flip, probe, candidate)."""
+    # Few units have fewer pairs than they have values.
+    squares = (_from_pairs if len(z) <= 2 * z.shape[-1] else _from_sums)(z.reshape(len(z), -1, z.shape[-1]))
+
+    def flipped(signs: np.ndarray) -> np.ndarray:
+        values = squares(signs).reshape(len(signs), *z.shape[1:3])
+        return values if overlaps is None else values * variance_ratio(signs, overlaps)[..., None]
+
+    return flipped
+
+
+def _from_sums(z: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    """From signs s (flip, unit) to |Σ_u s_u z_u|^2 (flip, k), for `z` (unit, k, axis)."""
     n_axes, flat = z.shape[-1], z.reshape(len(z), -1)
-    squares = np.empty((len(signs), flat.shape[1] // n_axes), np.float32)
     step, adding = _VALUES_AT_ONCE // n_axes, np.ones(n_axes, np.float32)
-    for start in range(0, squares.shape[1], step):
-        sums = signs @ flat[:, start * n_axes : (start + step) * n_axes]
-        squares[:, start : start + step] = (np.square(sums, out=sums).reshape(-1, n_axes) @ adding).reshape(
-            len(signs), -1
-        )
-    squares = squares.reshape(len(signs), *z.shape[1:3])
-    return squares if overlaps is None else squares * variance_ratio(signs, overlaps)[..., None]
+
+    def squares(signs: np.ndarray) -> np.ndarray:
+        result = np.empty((len(signs), z.shape[1]), np.float32)
+        for start in range(0, z.shape[1], step):
+            sums = signs @ flat[:, start * n_axes : (start + step) * n_axes]
+            added = np.square(sums, out=sums).reshape(-1, n_axes) @ adding
+            result[:, start : start + step] = added.reshape(len(signs), -1)
+        return result
+
+    return squares
+
+
+def _from_pairs(z: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    """The same, as the sum over pairs of units of s_u s_v z_u . z_v."""
+    first, second = np.triu_indices(len(z))
+    times = np.where(first == second, 1, 2).astype(np.float32)
+    products = np.empty((len(first), z.shape[1]), np.float32)
+    for start in range(0, z.shape[1], _PAIRED_AT_ONCE):
+        some = z[:, start : start + _PAIRED_AT_ONCE].swapaxes(0, 1)
+        products[:, start : start + len(some)] = (some @ some.swapaxes(1, 2).copy())[:, first, second].T
+    return lambda signs: (times * signs[:, first] * signs[:, second]) @ products
 
 
 def holm(p: np.ndarray) -> np.ndarray:

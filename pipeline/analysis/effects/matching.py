@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import lapack
 
 from pipeline.analysis.effects.flips import joined_overlaps, trial_weights
 from pipeline.analysis.effects.patterns import channel_scales, leading_patterns
@@ -76,7 +77,8 @@ class _Matcher:
         pairs = (self.shapes[:, :, None] * self.shapes[:, None]).reshape(len(self.shapes), -1)
         system = (pairs.T @ self.precision.reshape(len(pairs), -1)).reshape(n_shapes, n_shapes, n, n)
         system = system.swapaxes(1, 2).reshape(n_shapes * n, n_shapes * n).astype(float)
-        self.root = np.linalg.inv(np.linalg.cholesky(system)).astype(np.float32)
+        root = np.linalg.cholesky(system)
+        self.root = (lapack.dtrtri(root.T)[0].T if n_shapes else root).astype(np.float32)
         self.scores = self._without_shapes(self.products) @ self.weighted
 
     def _without_shapes(self, values: np.ndarray) -> np.ndarray:
@@ -93,8 +95,8 @@ class _Matcher:
         information = (courses**2 @ self.information).reshape(-1, n, n)
         if self.shapes.size:
             whole = np.einsum("bpp->b", information)
-            mixed = (courses[:, None] * self.shapes.T).reshape(-1, len(self.shapes))
-            lost = self.root @ np.tensordot(mixed, self.weighted, 1).reshape(len(courses), -1, n)
+            by_shape = self.root.reshape(len(self.root), self.shapes.shape[1], -1)
+            lost = np.tensordot(courses, np.tensordot(self.shapes, by_shape, (1, 1)) @ self.weighted, 1)
             information -= lost.swapaxes(1, 2) @ lost
             information *= (np.einsum("bpp->b", information) > LEAST_INFORMATION * whole)[:, None, None]
         return information

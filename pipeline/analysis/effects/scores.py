@@ -62,7 +62,8 @@ def assess_scores(scores: np.ndarray, design: Design, n_blocks: int) -> Scored:
         similarity.append(probes @ probes.T)
     with_change, correlation = first @ design.change.T, {}
     unexplained = 1 - np.sum(with_change**2, axis=1)[:, None, None]
-    for model, terms in design.terms.items():
+    for model in design.models:
+        terms = design.terms(model)
         plain, shared = np.moveaxis(terms @ first.T, -1, 0), terms @ design.change.T
         left = 1 - np.sum(shared**2, axis=-1)
         partial = (plain - np.moveaxis(shared @ with_change.T, -1, 0)) / np.sqrt(

@@ -48,10 +48,11 @@ class Waves:
 
     def of_data(self, values: np.ndarray) -> np.ndarray:
         """(trial, wave, channel) from (trial, channel, [frequency,] time)."""
-        waves = values.reshape(-1, len(self.time)) @ self.over_time.astype(values.dtype)
-        waves = waves.reshape(*values.shape[:2], *self.shape)
-        if self.shape[0] > 1:
-            waves = self.over_bands.T.astype(values.dtype) @ waves
+        over_time = self.over_time.astype(values.dtype)
+        if self.shape[0] == 1:
+            return over_time.T @ values.reshape(*values.shape[:2], -1).swapaxes(1, 2)
+        waves = (values.reshape(-1, len(self.time)) @ over_time).reshape(*values.shape[:2], *self.shape)
+        waves = self.over_bands.T.astype(values.dtype) @ waves
         return waves.reshape(*values.shape[:2], -1).swapaxes(1, 2)
 
     def to_cells(self, weights: np.ndarray) -> np.ndarray:

@@ -68,7 +68,7 @@ def regress(epochs: Epochs, design: Design, regressions: list[Regression], cells
     sums, squares = np.zeros((len(weights), epochs.cells.size)), np.zeros(epochs.cells.size)
     for block in epochs.epoch_blocks():
         flat = block.reshape(len(block), -1)
-        sums += weights[:, start : start + len(flat)] @ flat
+        sums += (weights[:, None, start : start + len(flat)] @ flat)[:, 0]  # a row at a time is quicker
         squares += np.einsum("tk,tk->k", flat, flat)
         series.append(flat[:, columns])
         start += len(flat)

@@ -84,10 +84,11 @@ def _t_tests(scores: np.ndarray, signs: np.ndarray) -> tuple[np.ndarray, np.ndar
             varies = scatter > 1e-12 * squares
             f[cells[varies]] = n * (n - 1) * mean[varies] ** 2 / scatter[varies]
             # A flip leaves the sum of squares as it is, so |t| rises with the cosine of signs and values.
-            cosines = np.abs(signs @ (values[:, varies] / np.sqrt(n * squares[varies])))
+            cosines = signs @ (values[:, varies] / np.sqrt(n * squares[varies]))
+            largest = np.maximum(cosines.max(axis=1, initial=0), -cosines.min(axis=1, initial=0))
             # The margin lets rounding break no tie.
-            p[cells[varies]] = _p_of_cosine(cosines[0] * (1 - 1e-9), n)
-            lowest = np.minimum(lowest, _p_of_cosine(cosines.max(axis=1, initial=0), n))
+            p[cells[varies]] = _p_of_cosine(np.abs(cosines[0]) * (1 - 1e-9), n)
+            lowest = np.minimum(lowest, _p_of_cosine(largest, n))
     return f, p, lowest
 
 

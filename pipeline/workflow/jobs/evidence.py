@@ -3,6 +3,7 @@
 Given `dipoles` they work on the sources, given `regions` on those, and otherwise on the sensors.
 """
 
+from functools import cache
 from pathlib import Path
 
 import xarray as xr
@@ -91,7 +92,7 @@ def compare_group(
         return
     results = selection.compare_group(
         _by_subject(evidence),
-        _load(effects),
+        cache(lambda: _load(effects)),
         learners=learners,
         hierarchy=hierarchy,
         comparisons=comparisons,

@@ -4,7 +4,21 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from learners._compile import helper, kernel
-from learners._lanes import WIDTH, Lanes, fma, if_less, lane_rows, load, log, polynomial, spread, store
+from learners._lanes import (
+    LN2,
+    WIDTH,
+    Lanes,
+    exponent,
+    fma,
+    if_less,
+    lane_rows,
+    load,
+    log,
+    polynomial,
+    spread,
+    store,
+    unit_scale,
+)
 from learners._leaky import NEGLIGIBLE, leaky_counts, retention
 from learners._threads import share_out
 from learners.expectations import from_counts
@@ -52,7 +66,7 @@ def dirichlet_categorical(
     readouts = np.empty((3, kept.size, len(codes)))
     totals = events.n_outcomes + leaky_counts(normalised_over, kept)
     readouts[0] = np.log(totals / (1 + leaky_counts(codes, kept)))
-    readouts[1:] = _divergences(codes, dirichlet_size, kept.ravel())
+    _divergences(codes, dirichlet_size, kept.ravel(), readouts[1:])
     if counts_first_trial:
         # The second trial starts from the flat prior again, but ends with the first counted as well.
         readouts[:, :, 1] = readouts[:, :, 0]
@@ -73,21 +87,21 @@ def _expectations(events: Events, kept: NDArray[np.float64]) -> dict[str, NDArra
     return from_counts(events, counts, leaky_counts(events.contexts, kept).reshape(shape))
 
 
-def _divergences(codes: NDArray[np.int64], size: int, kept: NDArray[np.float64]) -> NDArray[np.float64]:
-    """BS and CS (2, n_tau, n_codes), where each `size` consecutive codes form one Dirichlet."""
+def _divergences(
+    codes: NDArray[np.int64], size: int, kept: NDArray[np.float64], out: NDArray[np.float64]
+) -> None:
+    """Fill `out` (2, n_tau, n_codes) with BS and CS, where each `size` consecutive codes form one Dirichlet."""
     cells, rows = _rank_by_first_visit(codes), _rank_by_first_visit(codes // size)
-    n_cells = cells.max(initial=0) + 1
-    blocks = np.resize(kept, (-(-len(kept) // WIDTH), WIDTH))
-    results = np.empty((len(blocks), 2, len(codes), WIDTH))
+    n_cells, starts = cells.max(initial=0) + 1, range(0, len(kept), WIDTH)
 
     def work(share: slice) -> None:
-        for block, (bayesian, corrected) in zip(blocks[share], results[share], strict=True):
-            _learn(
-                cells, rows, float(size), block, lane_rows(n_cells), lane_rows(n_cells), bayesian, corrected
-            )
+        results = np.empty((2, len(codes), WIDTH))
+        for start in starts[share]:
+            some, counts = kept[start : start + WIDTH], (lane_rows(n_cells), lane_rows(n_cells))
+            _learn(cells, rows, float(size), np.resize(some, WIDTH), *counts, *results)
+            out[:, start : start + WIDTH] = results[..., : len(some)].swapaxes(1, 2)
 
-    share_out(work, len(blocks), min_share=1 + _MIN_THREAD_WORK // (n_cells * len(codes) + 1))
-    return results.transpose(1, 0, 3, 2).reshape(2, blocks.size, len(codes))[:, : len(kept)]
+    share_out(work, len(starts), min_share=1 + _MIN_THREAD_WORK // (n_cells * len(codes) + 1))
 
 
 def _rank_by_first_visit(labels: NDArray[np.int64]) -> NDArray[np.int64]:
@@ -96,36 +110,43 @@ def _rank_by_first_visit(labels: NDArray[np.int64]) -> NDArray[np.int64]:
 
 
 @helper(forceinline=True)
-def _log_gamma_and_digamma(x: Lanes) -> tuple[Lanes, Lanes]:
-    """ln Γ(x) up to a constant, and ψ(x), for x >= 1: Stirling's series at x + 8, stepped back."""
+def _log_gamma_and_digamma(x: Lanes) -> tuple[Lanes, Lanes, Lanes]:
+    """ln Γ(x + 8) up to a constant, Γ(x + 8) / Γ(x), and ψ(x), for x >= 1, from Stirling's series."""
     pair = x * (x + 7.0)
     low, high = pair * (pair + 6.0), (pair + 10.0) * (pair + 12.0)
     product = low * high  # x (x + 1) ... (x + 7)
     slope = fma(x, 4.0, 14.0) * fma(pair + 3.0, high, (pair + 11.0) * low)
     z = x + 8.0
-    log_z, inverse = log(z), 1.0 / z
+    log_z, both = log(z), 1.0 / (z * product)
+    inverse = both * product
     square = inverse * inverse
-    log_gamma = fma(z - 0.5, log_z, inverse * polynomial(_LOG_GAMMA_SERIES, square) - z) - log(product)
-    digamma = log_z - fma(square, polynomial(_DIGAMMA_SERIES, square), fma(inverse, 0.5, slope / product))
-    return log_gamma, digamma
+    log_gamma = fma(z - 0.5, log_z, inverse * polynomial(_LOG_GAMMA_SERIES, square) - z)
+    digamma = log_z - fma(square, polynomial(_DIGAMMA_SERIES, square), fma(inverse, 0.5, slope * z * both))
+    return log_gamma, product, digamma
 
 
-@helper()
+@helper(forceinline=True)
 def _forget_and_count(
     counts: NDArray, n_visited: int, observed: int, kept: Lanes, prior: float
 ) -> tuple[Lanes, Lanes, Lanes]:
     """Update counts c. With a = prior + c: ψ(old a[observed]), Σ ln Γ(a) / Γ(prior), and Σ c ψ(a)."""
-    at_prior = _log_gamma_and_digamma(spread(prior))[0]
-    before = _log_gamma_and_digamma(load(counts, observed) + prior)[1]
-    log_gammas = weighted = spread(0.0)
+    at_prior, product_at_prior, _ = _log_gamma_and_digamma(spread(prior))
+    before = _log_gamma_and_digamma(load(counts, observed) + prior)[2]
+    log_gammas = weighted = halvings = spread(0.0)
+    # One logarithm serves all the products.
+    products, per_prior = spread(1.0), 1.0 / product_at_prior
     for i in range(n_visited):
         count = load(counts, i) * kept
         count = if_less(count, NEGLIGIBLE, 0.0, count) + (1.0 if i == observed else 0.0)
         store(counts, i, count)
-        log_gamma, digamma = _log_gamma_and_digamma(count + prior)
+        log_gamma, product, digamma = _log_gamma_and_digamma(count + prior)
         log_gammas += log_gamma - at_prior
+        products *= product * per_prior
+        if i % 4 == 3:
+            halvings += exponent(products)
+            products *= unit_scale(products)
         weighted = fma(count, digamma, weighted)
-    return before, log_gammas, weighted
+    return before, log_gammas - fma(halvings, LN2, log(products)), weighted
 
 
 @kernel()

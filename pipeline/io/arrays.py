@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,6 @@ BRAIN_TYPES = (*SENSOR_TYPES, "ecog", "seeg", "dbs")
 DIMS = ("epoch", "channel", "frequency", "time")
 SHORTEST_INTERVAL_S = 0.05
 VALUES_AT_ONCE = 2**17
-"""Few enough to stay in the cache while they are converted."""
 
 
 class _Converted:
@@ -169,18 +169,21 @@ def _from_mne(name: str, epochs: Any) -> tuple[Callable[..., np.ndarray], Cells]
     scale = np.array(factors)[:, None]
 
     def amplitudes(rows: np.ndarray, channels: np.ndarray) -> np.ndarray:
+        if epochs.preload:
+            held, columns = epochs.get_data(copy=False), _as_slice(picks[channels])
+        else:
+            held, columns = epochs.get_data(picks[channels], item=rows, verbose="error"), slice(None)
+            rows = np.arange(len(rows))
         values = np.empty((len(rows), len(channels), len(cells.time)), np.float32)
         factor = np.repeat(scale[channels], len(cells.time), axis=1).astype(np.float32)
-        held, step = (
-            epochs.get_data(copy=False) if epochs.preload else None,
-            1 + VALUES_AT_ONCE // factor.size,
+        # A few consecutive epochs at a time need no copy, and stay in the cache.
+        starts = (np.diff(rows, prepend=-2) != 1) | (
+            np.arange(len(rows)) % (1 + VALUES_AT_ONCE // factor.size) == 0
         )
-        for some in (slice(start, start + step) for start in range(0, len(rows), step)):
-            if held is None:
-                values[some] = epochs.get_data(picks[channels], item=rows[some], verbose="error")
-            else:
-                values[some] = _picked(held, rows[some], picks[channels])
-            values[some] *= factor
+        for start, stop in pairwise([*np.flatnonzero(starts), len(rows)]):
+            some = values[start:stop]
+            np.copyto(some, held[rows[start] : rows[start] + len(some), columns])
+            some *= factor
         return values
 
     if not hasattr(epochs, "freqs"):
@@ -256,7 +259,7 @@ def _blank_epochs(name: str, epochs: Epochs, trials: Trials) -> np.ndarray:
     blank: list[np.ndarray] = []
     for block in epochs.epoch_blocks():
         flat = block.reshape(len(block), -1)
-        for row in np.flatnonzero(~np.isfinite(flat @ np.ones(flat.shape[1], np.float32))):
+        for row in np.flatnonzero(~np.isfinite(np.einsum("tk->t", flat))):
             if not np.isnan(flat[row]).all():
                 channel = epochs.cells.channels[np.argwhere(~np.isfinite(block[row]))[0, 0]]
                 trial = np.flatnonzero(trials.kept)[sum(map(len, blank)) + row]

@@ -37,7 +37,8 @@ class Scored(NamedTuple):
 def score_trials(epochs: Epochs, filters: np.ndarray) -> np.ndarray:
     """(effect, fold, trial), from `filters` (effect, fold, cell), which are scaled to unit length."""
     flat = _unit(filters.astype(float)).astype(np.float32).reshape(-1, filters.shape[-1]).T
-    scores = np.concatenate([block.reshape(len(block), -1) @ flat for block in epochs.epoch_blocks()])
+    # Unlike `@`, this lets other threads run when its result is small.
+    scores = np.concatenate([np.dot(block.reshape(len(block), -1), flat) for block in epochs.epoch_blocks()])
     return scores.T.reshape(*filters.shape[:2], -1).astype(float)
 
 

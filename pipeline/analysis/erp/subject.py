@@ -38,7 +38,8 @@ def fit_responses(subject: Subject, settings: Erp) -> xr.Dataset:
         if noise:
             noise.add(block)
     evoked, beta, estimate = np.split(sums.total.astype(np.float32), [3, 3 + len(means)])
-    responses = xr.Dataset(
+    covariance = {"noise_covariance": (("channel", "channel2"), noise.covariance())} if noise else {}
+    return xr.Dataset(
         {
             "evoked": (("condition", *cells.dims), evoked),
             "n_trials": ("condition", n_trials),
@@ -46,6 +47,7 @@ def fit_responses(subject: Subject, settings: Erp) -> xr.Dataset:
             "n_beta": (("role", "train_length"), by_train.counts.reshape(2, -1)),
             "estimate": (("contrast", *cells.dims), estimate),
             **cells.describe(),
+            **covariance,
         },
         {
             "condition": ["all", *ROLES],
@@ -55,13 +57,10 @@ def fit_responses(subject: Subject, settings: Erp) -> xr.Dataset:
             "effect": ("contrast", [contrast.effect for contrast in contrasts]),
             "axis": ["x", "y", "z"],
             **cells.coords(),
+            **({"channel2": cells.channels} if noise else {}),
         },
         {"subject": subject.id, "design": roles.design},
     )
-    if noise:
-        responses.coords["channel2"] = cells.channels
-        responses["noise_covariance"] = (("channel", "channel2"), noise.covariance())
-    return responses
 
 
 class _BaselineCovariance:

@@ -16,8 +16,7 @@ import learners
 from benchmarks.timing import Row, best_time
 from bms._batch import partition
 from bms._exact import Enumeration
-from bms._importance import _weigh
-from bms._lanes import LANES, aligned_zeros
+from bms._importance import ImportanceSampler, _weigh
 from learners._em import _END, _OBJECTIVE, _step_two_states
 from learners._lanes import WIDTH, lane_rows
 
@@ -31,7 +30,7 @@ cpu_time = partial(best_time, repeats=15, clock=time.process_time)
 def measure() -> Iterator[Row]:
     rng = np.random.default_rng(0)
     yield _compare("learners: EM step of the HMM, 256 stretches of 800 events", *_em_step(rng))
-    yield _compare("bms: importance weights, 40 subjects x 12 models, 200 cells", *_weights(rng))
+    yield _compare("bms: importance weights, 40 subjects, 3 + 3 + 6 models, 200 cells", *_weights(rng))
     yield _compare("bms: enumeration, 20 subjects x 4 models, 256 cells", *_enumeration(rng))
 
 
@@ -120,56 +119,82 @@ def _plain_step(codes, odds, first, end, current, updated, forward, b0, b1, obje
 
 
 def _weights(rng: np.random.Generator) -> tuple[Callable, Callable]:
+    sampler = ImportanceSampler(partition(np.repeat(range(3), [3, 3, 6]), 12, "families", "model"), 0)
     likelihood = rng.uniform(0.5, 1.5, (200, 40, 12)).astype(np.float32)
-    draws = rng.dirichlet(np.ones(12), 512).astype(np.float32)
-
-    def tiles(width: int) -> np.ndarray:
-        return np.ascontiguousarray(draws.reshape(-1, width, 12).swapaxes(1, 2))
-
-    models, scratch = aligned_zeros((512 // LANES, 12), np.float32), aligned_zeros((15,), np.float64)
-    models[:] = tiles(LANES)
+    fixed, draws = (likelihood, sampler._mixture(likelihood), sampler._edges), sampler._draw(0)
 
     def ours() -> np.ndarray:
-        sums = np.zeros((200, 15))
-        _weigh(likelihood, np.arange(200), np.full(200, len(models)), models, models, scratch, sums)
+        sums = np.zeros((200, 6, 4))
+        _weigh(*fixed, np.arange(200), *draws, *sampler._scratch(), sums)
         return sums
 
-    return ours, lambda width: partial(_plain_weigh, likelihood, tiles(width), tiles(width))
+    def tiles(values: np.ndarray, width: int) -> np.ndarray:
+        return values.swapaxes(1, 2).reshape(-1, width, values.shape[1]).swapaxes(1, 2).copy()
+
+    return ours, lambda width: partial(_plain_weigh, *fixed, *(tiles(each, width) for each in draws))
 
 
 @plain
-def _plain_weigh(likelihood, models, options):
-    n_cells, n_subjects, n_models = likelihood.shape
-    width = models.shape[2]
-    sums, totals = np.empty((n_cells, 3 + options.shape[1])), np.empty((3 + options.shape[1], width))
-    weight, (a, b, c, d) = np.empty(width), [np.empty(width, np.float32) for _ in range(4)]
+def _plain_weigh(likelihood, mixture, edges, within, bonus, choice, options):
+    (n_cells, n_subjects, n_models), n, width = likelihood.shape, len(edges) - 1, within.shape[2]
+    sums, totals = np.empty((n_cells, n + 3, n + 1)), np.empty((n + 3, n + 1, width))
+    models, families = np.empty((n_models, width), np.float32), np.empty((n, 4, width), np.float32)
+    weights, (a, b, c, d) = np.empty((n + 1, width)), [np.empty(width, np.float32) for _ in range(4)]
+    equal = np.full(width, 1 / n, np.float32)
     for cell in range(n_cells):
         totals[:] = 0
-        for tile in range(len(models)):
-            weight[:] = 1
-            for i in range(0, n_subjects, 4):
+        for tile in range(len(within)):
+            d[:] = 1
+            for o in range(n):
                 for j in range(width):
-                    a[j] = b[j] = c[j] = d[j] = 0
-                for k in range(n_models):
-                    la, lb = likelihood[cell, i, k], likelihood[cell, i + 1, k]
-                    lc, ld = likelihood[cell, i + 2, k], likelihood[cell, i + 3, k]
+                    a[j], b[j], c[j] = choice[tile, o, j], bonus[tile, o, j], 0
+                for k in range(edges[o], edges[o + 1]):
+                    share = mixture[cell, k]
+                    step = share if k + 1 < edges[o + 1] else np.float32(2)
                     for j in range(width):
-                        frequency = models[tile, k, j]
-                        a[j] += frequency * la
-                        b[j] += frequency * lb
-                        c[j] += frequency * lc
-                        d[j] += frequency * ld
+                        a[j] -= step
+                        spent = np.float32(0) if a[j] > 0 else b[j]
+                        models[k, j] = within[tile, k, j] + spent
+                        b[j] -= spent
+                        c[j] += models[k, j] * share
                 for j in range(width):
-                    weight[j] *= a[j] * b[j] * (c[j] * d[j])
-            for j in range(width):
-                totals[0, j] += 1
-                totals[1, j] += weight[j]
-                totals[2, j] += weight[j] * weight[j]
-            for k in range(options.shape[1]):
+                    d[j] *= c[j] * np.float32(edges[o + 1] - edges[o])
+            for s in range(n + 1):
                 for j in range(width):
-                    totals[3 + k, j] += weight[j] * options[tile, k, j]
-        for row in range(len(totals)):
-            sums[cell, row] = totals[row].sum()
+                    weights[s, j] = np.float32(1) / d[j]
+            for i in range(0, n_subjects, 4):
+                families[:] = 0
+                for o in range(n):
+                    for k in range(edges[o], edges[o + 1]):
+                        for row in range(4):
+                            own = likelihood[cell, i + row, k]
+                            for j in range(width):
+                                families[o, row, j] += models[k, j] * own
+                for s in range(n + 1):
+                    for j in range(width):
+                        a[j] = b[j] = c[j] = d[j] = 0
+                    for o in range(n):
+                        turned = options[tile, n - 1 - s + o] if s < n else equal
+                        for j in range(width):
+                            a[j] += turned[j] * families[o, 0, j]
+                            b[j] += turned[j] * families[o, 1, j]
+                            c[j] += turned[j] * families[o, 2, j]
+                            d[j] += turned[j] * families[o, 3, j]
+                    for j in range(width):
+                        weights[s, j] *= a[j] * b[j] * (c[j] * d[j])
+            for s in range(n + 1):
+                for t in range(n + 1):
+                    for j in range(width):
+                        totals[s, t, j] += weights[s, j] * weights[t, j]
+                for j in range(width):
+                    totals[n + 1, s, j] += weights[s, j]
+                for o in range(n if s < n else 0):
+                    turned = options[tile, n - 1 - s + o]
+                    for j in range(width):
+                        totals[n + 2, o, j] += weights[s, j] * turned[j]
+        for s in range(n + 3):
+            for t in range(n + 1):
+                sums[cell, s, t] = totals[s, t].sum()
     return sums
 
 

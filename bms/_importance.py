@@ -62,9 +62,7 @@ class ImportanceSampler:
 
         results = np.full((n_cells, 2 * n_options + 2), np.nan)
         sums = np.zeros((n_cells, n_strata + 2, n_strata))
-        singles = (aligned_zeros((n,), np.float32) for n in (n_models, SUBJECTS_AT_ONCE * n_options))
-        scratch = *singles, aligned_zeros((n_strata,), np.float64), aligned_zeros(sums.shape[1:], np.float64)
-        cells = np.arange(n_cells)
+        cells, scratch = np.arange(n_cells), self._scratch()
         for index, n_draws in enumerate(np.cumsum(self._rounds)):
             if not cells.size:
                 break
@@ -74,6 +72,11 @@ class ImportanceSampler:
             results[cells[excess <= 1]] = rows[excess <= 1]
             cells = cells[(excess > 1) & (excess * n_draws < MOST_DRAWS)]
         return results
+
+    def _scratch(self) -> list[np.ndarray]:
+        n = self._n_options
+        singles = [aligned_zeros((size,), np.float32) for size in (len(self._prior), SUBJECTS_AT_ONCE * n)]
+        return [*singles, aligned_zeros((n + 1,), np.float64), aligned_zeros((n + 3, n + 1), np.float64)]
 
     def _mixture(self, likelihood: np.ndarray) -> np.ndarray:
         """(n_cells, n_models): how often each model is the favoured one of its family."""
@@ -88,7 +91,7 @@ class ImportanceSampler:
         )
 
     def _draw(self, index: int) -> tuple[np.ndarray, ...]:
-        """A round's draws for `_weigh`, each (n_tiles, n, LANES)."""
+        """A round's draws for `_weigh`, each (n_tiles, n, LANES). The options come twice, leader last."""
         rng = np.random.default_rng([self._seed, index])
         n_options, n_tiles = self._n_options, self._rounds[index] // LANES
         within = rng.standard_gamma(self._prior[:, None], (n_tiles, len(self._prior), LANES))
@@ -145,11 +148,13 @@ def _weigh(
     within: np.ndarray, bonus: np.ndarray, choice: np.ndarray, options: np.ndarray,
     models: np.ndarray, families: np.ndarray, weights: np.ndarray, totals: np.ndarray, sums: np.ndarray,
 ) -> None:  # fmt: skip
-    """Add up, over draws, the strata's weights w: sums[cell] += (w w', w, Σ_s w_s q_s).
+    """Add up, over draws, the strata's weights w: the rows of sums[cell] gain w w', w and Σ_s w_s q_s.
 
     Family o has the models from `edges[o]` to `edges[o + 1]`. Their frequencies v are `within`, plus `bonus`
     for the model that `choice` picks from `mixture`. Stratum s has the options' frequencies q_s, which are
-    `options` turned so that s leads, and w_s = Π_i Σ_o q_so Σ_k v_k likelihood[i, k] / Π_o Σ_k v_k mixture[k] / a.
+    `options` turned so that s leads. With sums over k running within family o,
+
+        w_s = Π_i Σ_o q_so Σ_k v_k likelihood[i, k] / Π_o (size_o Σ_k v_k mixture[k]).
 
     Each lane is a draw. Subjects go four at a time, so that a draw is loaded once for all four.
     `models`, `families`, `weights` and `totals` are scratch space.

@@ -2,7 +2,7 @@
 
 LLVM maps it onto whatever vector registers the CPU has. Unlike an auto-vectorised loop over arrays, it keeps
 a recursion's state in registers. No operation mixes lanes, so a lane's result never depends on the others.
-It is kept for speed: the HMM's EM step is about 3 times as fast as the same algorithm in plain numba, on a
+It is kept for speed: the HMM's EM step is about 4 times as fast as the same algorithm in plain numba, on a
 CPU with AVX-512 (`python -m benchmarks vector_types`).
 
 numba's cache does not notice edits to this file: delete `__pycache__` after one.

@@ -90,7 +90,7 @@ def _expectations(events: Events, kept: NDArray[np.float64]) -> dict[str, NDArra
 def _divergences(
     codes: NDArray[np.int64], size: int, kept: NDArray[np.float64], out: NDArray[np.float64]
 ) -> None:
-    """Fill `out` (2, n_tau, n_codes) with BS and CS, where each `size` consecutive codes form one Dirichlet."""
+    """Fill `out` (2, n_tau, n_codes) with BS and CS. Each `size` consecutive codes form one Dirichlet."""
     cells, rows = _rank_by_first_visit(codes), _rank_by_first_visit(codes // size)
     n_cells, starts = cells.max(initial=0) + 1, range(0, len(kept), WIDTH)
 

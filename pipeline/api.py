@@ -1,6 +1,6 @@
 """The whole analysis in one call, on data in memory."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -9,7 +9,6 @@ import pandas as pd
 import xarray as xr
 from tqdm.auto import tqdm
 
-from pipeline.analysis.effects.design import Design
 from pipeline.analysis.effects.group import Options, find_effects
 from pipeline.analysis.effects.table import effects_table
 from pipeline.analysis.erp.group import compare_responses
@@ -21,22 +20,23 @@ from pipeline.analysis.people.parameters import list_parameters, parameters_tabl
 from pipeline.analysis.power.subject import as_power
 from pipeline.analysis.selection.group import compare_group
 from pipeline.analysis.slopes.group import map_slopes
-from pipeline.analysis.subject import analyse_subject
+from pipeline.analysis.subject import Fitted, analyse_subject
 from pipeline.analysis.timescale.curves import fit_timescales
 from pipeline.config.arguments import study_from_arguments
 from pipeline.config.study import Study
 from pipeline.core.epochs import Subject
 from pipeline.core.errors import InputError
-from pipeline.core.threads import map_subjects, meanwhile
+from pipeline.core.threads import map_subjects
 from pipeline.core.trials import trials_from_frame
 from pipeline.io import folder, storage
 from pipeline.io.arrays import as_subject
 from pipeline.io.tsv import write_tsv
 from pipeline.results import Results
 
+Named = Iterator[tuple[str, xr.Dataset]]
 TABLES = {"effects": effects_table, "differences": differences_table, "parameters": parameters_table}
 HELD_DESIGN_BYTES = 500_000_000
-"""Over all subjects. Later steps make their designs anew where a study's are larger."""
+"""Over all subjects. The group's steps make the designs anew where a study's are larger."""
 
 
 def analyse(
@@ -83,7 +83,7 @@ def analyse(
         )
         subjects = {subject.id: subject for subject in given}
     subjects = {name: as_power(subject, study.power) for name, subject in subjects.items()}
-    datasets = _analyses(subjects, study)
+    datasets = dict(_analyses(subjects, study))
     results = Results.in_memory(study, datasets, {name: subject.trials for name, subject in subjects.items()})
     if output is None:
         return results
@@ -100,75 +100,77 @@ def _measured(name: str, frame: pd.DataFrame, study: Study) -> Subject:
     return subject
 
 
-def _analyses(subjects: dict[str, Subject], study: Study) -> dict[str, xr.Dataset]:
+def _analyses(subjects: dict[str, Subject], study: Study) -> Named:
     """Each result, under the name of its file."""
-    results = _in_space("", subjects, study)
+
+    def from_one_reading(subject: Subject) -> tuple[Fitted, xr.Dataset]:
+        subject = subject.in_memory()
+        responses = xr.Dataset() if study.measure else fit_responses(subject, study.erp)
+        return _fit(subject, study, len(subjects)), responses
+
+    fitted, erps = zip(*map_subjects(from_one_reading, subjects.values(), "Fitting subjects"), strict=True)
+    yield from _group("", subjects, fitted, study)
+    if not study.measure:
+        responses = dict(zip(subjects, erps, strict=True))
+        yield from ((f"subjects/sub-{name}/erp", each) for name, each in responses.items())
+        yield "erp", compare_responses(responses, subjects, study.erp, seed=study.seed)
     dipoles = None
     if study.sources.enabled:
-        results |= _sources({name: results[f"subjects/sub-{name}/erp"] for name in subjects}, study)
-        dipoles = results.get("sources/dipoles")
+        sources = dict(_sources(responses, study))
+        yield from sources.items()
+        dipoles = sources.get("sources/dipoles")
     if dipoles is not None and "skipped" not in dipoles.attrs:
-        results |= _in_space("sources/", InSpace(subjects, dipoles, None), study)
+        yield from _in_space("sources/", InSpace(subjects, dipoles, None), study)
     if study.regions:
-        results |= _in_space("regions/", InSpace(subjects, None, study.regions), study)
-    if study.differences:
-        effects = results.get("effects")
-        results["differences"] = find_differences(
-            subjects, effects, study.differences, study.learners, study.fit
-        )
-    if study.has_personal_parameters:
-        trials = {name: subject.trials for name, subject in subjects.items()}
-        results["parameters"] = list_parameters(study.learners, trials)
+        yield from _in_space("regions/", InSpace(subjects, None, study.regions), study)
     if study.slopes.terms:
-        results["slopes"] = map_slopes(subjects, study.slopes, study.learners, study.fit, seed=study.seed)
+        yield "slopes", map_slopes(subjects, study.slopes, study.learners, study.fit, seed=study.seed)
     if study.timescale:
-        results["timescale"] = fit_timescales(subjects, study.timescale, study.learners, study.fit, dipoles)
-    return results
+        yield "timescale", fit_timescales(subjects, study.timescale, study.learners, study.fit, dipoles)
 
 
-def _in_space(space: str, subjects: Mapping[str, Subject], study: Study) -> dict[str, xr.Dataset]:
-    """Evidence, effects and comparisons; at the sensors, ERPs too."""
-    is_searched, has_erp = study.sequence_test.enabled, not (space or study.measure)
+def _fit(subject: Subject, study: Study, n_subjects: int) -> Fitted:
+    fitted = analyse_subject(subject, study.learners, study.fit, search=study.sequence_test.enabled)
+    has_room = fitted.design and fitted.design.n_bytes * n_subjects <= HELD_DESIGN_BYTES
+    return fitted if has_room else fitted._replace(design=None)
 
-    def fit(name: str) -> tuple[xr.Dataset, xr.Dataset, Design | None, xr.Dataset | None]:
-        subject = subjects[name].in_memory()
-        evidence, summary, design = analyse_subject(subject, study.learners, study.fit, search=is_searched)
-        has_room = design and design.n_bytes * len(subjects) <= HELD_DESIGN_BYTES
-        responses = fit_responses(subject, study.erp) if has_erp else None
-        return evidence, summary, design if has_room else None, responses
 
-    fitted = zip(*map_subjects(fit, subjects, f"Fitting {space[:-1] or 'subjects'}"), strict=True)
-    evidence, summaries, designs, responses = (dict(zip(subjects, each, strict=True)) for each in fitted)
-    options = Options(
-        study.learners, study.fit, study.sequence_test.alpha, study.seed, tuple(study.hierarchy.learners)
+def _in_space(space: str, subjects: Mapping[str, Subject], study: Study) -> Named:
+    step = f"Fitting {space[:-1]}"
+    fitted = map_subjects(lambda name: _fit(subjects[name], study, len(subjects)), subjects, step)
+    return _group(space, subjects, fitted, study)
+
+
+def _group(space: str, subjects: Mapping[str, Subject], fitted: Sequence[Fitted], study: Study) -> Named:
+    evidence, summaries, designs = (
+        dict(zip(subjects, each, strict=True)) for each in zip(*fitted, strict=True)
     )
-    with (
-        meanwhile(
-            lambda: find_effects(subjects, summaries, options, designs) if is_searched else None
-        ) as effects,
-        meanwhile(
-            lambda: compare_responses(responses, subjects, study.erp, seed=study.seed) if has_erp else None
-        ) as erp,
-    ):
-        compared = compare_group(
-            evidence,
-            effects,
-            learners=study.learners,
-            hierarchy=study.hierarchy,
-            comparisons=study.comparisons,
-            seed=study.seed,
+    effects = None
+    yield from ((f"subjects/sub-{name}/{space}evidence", each) for name, each in evidence.items())
+    if study.sequence_test.enabled:
+        options = Options(
+            study.learners, study.fit, study.sequence_test.alpha, study.seed, tuple(study.hierarchy.learners)
         )
-    results = {f"{space}effects": effects(), "erp": erp()}
-    results |= {f"{space}comparisons/{name}": each for name, each in compared.items()}
-    for name in subjects:
-        results |= {
-            f"subjects/sub-{name}/{space}evidence": evidence[name],
-            f"subjects/sub-{name}/erp": responses[name],
-        }
-    return {name: each for name, each in results.items() if each is not None}
+        yield f"{space}effects", (effects := find_effects(subjects, summaries, options, designs))
+    if study.differences and not space:
+        yield "differences", find_differences(subjects, effects, study.differences, study.learners, study.fit)
+    if study.has_personal_parameters and not space:
+        yield (
+            "parameters",
+            list_parameters(study.learners, {name: each.trials for name, each in subjects.items()}),
+        )
+    compared = compare_group(
+        evidence,
+        effects,
+        learners=study.learners,
+        hierarchy=study.hierarchy,
+        comparisons=study.comparisons,
+        seed=study.seed,
+    )
+    yield from ((f"{space}comparisons/{name}", each) for name, each in compared.items())
 
 
-def _sources(responses: dict[str, xr.Dataset], study: Study) -> Iterator[tuple[str, xr.Dataset]]:
+def _sources(responses: dict[str, xr.Dataset], study: Study) -> Named:
     # These load MNE, which data in arrays need not wait for.
     from pipeline.analysis.sources.dipoles import fit_dipoles
     from pipeline.analysis.sources.distributed import localise

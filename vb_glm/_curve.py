@@ -11,18 +11,18 @@ from vb_glm._fit import fit_orthogonal
 
 # Up to this r squared, polynomials of these degrees match the fit to about the type's precision.
 STRONG = 0.5
-DEGREE = {np.float32: 8, np.float64: 16}
+DEGREE: dict[np.dtype, int] = {np.dtype("float32"): 8, np.dtype("float64"): 16}
 # exp(x) is the Taylor series of x / 32, squared five times. A call to `exp` would not be vectorised.
 EXP_SERIES = {
-    dtype: tuple(dtype(1 / (32**power * math.factorial(power))) for power in range(degree, -1, -1))
-    for dtype, degree in ((np.float32, 4), (np.float64, 10))
+    dtype: tuple(dtype.type(32.0**-power / math.factorial(power)) for power in range(degree, -1, -1))
+    for dtype, degree in zip(DEGREE, (4, 10), strict=True)
 }
 
 
 def evidence_at(r: np.ndarray, n: int, weight_precision: float) -> tuple[np.ndarray, np.ndarray]:
     """The log Bayes factor of [1, x] against [1], and x's weight, for `n` trials that correlate at `r`."""
     log_bayes_factor, weight = np.empty_like(r), np.empty_like(r)
-    polynomials = _polynomials(n, weight_precision, r.dtype.type)
+    polynomials = _polynomials(n, weight_precision, r.dtype)
     if _evaluate(r.reshape(-1), *polynomials, log_bayes_factor.reshape(-1), weight.reshape(-1)):
         strong = r * r > STRONG
         log_bayes_factor[strong], weight[strong] = _fitted(r[strong].astype(float), n, weight_precision)
@@ -34,7 +34,7 @@ def average_evidence(r: np.ndarray, n: int, weight_precision: float) -> np.ndarr
     weight in proportion to the Bayes factors. None if any r is too strong for the polynomials.
     """
     means = np.zeros((4, r.shape[1]), r.dtype)
-    if _add_up(r, *_polynomials(n, weight_precision, r.dtype.type), EXP_SERIES[r.dtype.type], *means):
+    if _add_up(r, *_polynomials(n, weight_precision, r.dtype), EXP_SERIES[r.dtype], *means):
         return None
     means[0] += np.log(means[3] / len(r))
     return means[:3]
@@ -50,7 +50,7 @@ def _fitted(r: np.ndarray, n: int, weight_precision: float) -> tuple[np.ndarray,
 
 
 @lru_cache(maxsize=64)
-def _polynomials(n: int, weight_precision: float, dtype: type) -> tuple[np.floating, tuple, tuple]:
+def _polynomials(n: int, weight_precision: float, dtype: np.dtype) -> tuple[np.floating, tuple, tuple]:
     """The arguments of `_evaluate`, by interpolation at Chebyshev points."""
     degree = DEGREE[dtype]
     squared = (np.polynomial.chebyshev.chebpts1(degree + 1) + 1) * STRONG / 2
@@ -61,7 +61,7 @@ def _polynomials(n: int, weight_precision: float, dtype: type) -> tuple[np.float
         return tuple(np.pad(powers, (0, degree + 1 - len(powers)))[::-1].astype(dtype))
 
     gain = coefficients((evidence[1:] - evidence[0]) / squared)
-    return dtype(evidence[0]), gain, coefficients(weight[1:] / np.sqrt(squared))
+    return dtype.type(evidence[0]), gain, coefficients(weight[1:] / np.sqrt(squared))
 
 
 @kernel(fastmath={"contract"}, forceinline=True)

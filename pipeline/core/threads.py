@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from functools import cache, cached_property
 from typing import Any, TypeVar
 
@@ -26,22 +26,6 @@ class unlocked_property(cached_property[Result]):
 def one_blas_thread() -> AbstractContextManager[Any]:
     """For many small products: on a busy machine, BLAS's threads spend most of their time waiting."""
     return _libraries().limit(limits=1, user_api="blas")
-
-
-@contextmanager
-def meanwhile(work: Callable[[], Result]) -> Iterator[Callable[[], Result]]:
-    """Do `work` beside the block, so that each uses the cores that the other leaves idle.
-
-    Gives a function that waits for the result. Where numba may use one thread, the work comes first.
-    """
-    import numba
-
-    if (n_threads := numba.get_num_threads()) == 1:
-        result = work()
-        yield lambda: result
-        return
-    with one_blas_thread(), ThreadPoolExecutor(1, "", numba.set_num_threads, (n_threads,)) as pool:
-        yield pool.submit(work).result
 
 
 def map_subjects(function: Callable[[Item], Result], items: Collection[Item], step: str = "") -> list[Result]:

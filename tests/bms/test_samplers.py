@@ -9,7 +9,7 @@ import bms
 from bms import _chains
 from bms._batch import partition, relative
 from bms._exact import Enumeration
-from bms._importance import ImportanceSampler
+from bms._importance import ImportanceSampler, _weigh
 
 SAMPLERS = {
     "chains": lambda likelihood, options: _chains.sample(likelihood, options, 0),
@@ -35,6 +35,26 @@ def test_errors_are_small_and_as_stated(sampler, n_subjects, families):
     assert np.sqrt(np.mean(error**2)) < 0.01
     assert np.abs(error).max() < 0.05
     assert np.all(np.abs(error[:, : len(options.labels)]) < 4 * stated + 0.002)
+
+
+@pytest.mark.parametrize("sizes", [(1, 1), (3, 1, 5), (2, 2, 2, 2, 2)])
+def test_importance_weights_follow_their_formula(sizes):
+    n, family = len(sizes), np.repeat(range(len(sizes)), sizes)
+    sampler = ImportanceSampler(partition(family, len(family), "families", "model"), 0)
+    likelihood = np.random.default_rng(n).uniform(0.3, 2, (1, 44, len(family))).astype(np.float32)
+    mixture, draws, sums = sampler._mixture(likelihood), sampler._draw(0), np.zeros((1, n + 3, n + 1))
+    _weigh(likelihood, mixture, sampler._edges, np.arange(1), *draws, *sampler._scratch(), sums)
+
+    v, bonus, choice, options = (np.hstack(each).astype(float) for each in draws)
+    density = np.ones(v.shape[1])
+    for o, own in enumerate(np.split(np.arange(len(family)), np.cumsum(sizes[:-1]))):
+        v[own[np.searchsorted(np.cumsum(mixture[0, own]), choice[o])], range(v.shape[1])] += bonus[o]
+        density *= len(own) * mixture[0, own] @ v[own]
+    q = np.array([*(np.roll(options[:n], s + 1, axis=0) for s in range(n)), np.full_like(bonus, 1 / n)])
+    assert (q[:n].argmax(axis=1) == np.c_[:n]).all()
+    w = np.prod(likelihood[0] @ (q[:, family] * v), axis=1) / density
+    frequencies = np.einsum("sd,sod->o", w[:n], q[:n])
+    assert_allclose(sums[0], [*(w @ w.T), w.sum(axis=1), [*frequencies, 0]], rtol=1e-4)
 
 
 @pytest.mark.parametrize("n_subjects", [40, 400])

@@ -7,6 +7,8 @@ import xarray as xr
 import learners
 import pipeline
 from pipeline.core.errors import InputError
+from pipeline.core.trials import Alphabet
+from pipeline.io import arrays
 
 LEARNERS = {"DC": {"model": "dirichlet_categorical", "statistics": ["SP", "TP1"], "tau": [0.03, 0.1, 0.3]}}
 CHANNELS, RATE = ["Fz", "Cz", "Pz"], 50
@@ -79,6 +81,26 @@ def test_every_way_to_give_the_same_data_gives_the_same_numbers(plain):
         results = analysed(data, trials)
         np.testing.assert_allclose(evidence(results), evidence(plain), atol=2e-3, rtol=1e-3)
         assert results.trials("01").kept.tolist() == KEPT.tolist()
+
+
+def test_designs_that_are_made_anew_give_the_same_effects(plain, monkeypatch):
+    monkeypatch.setattr("pipeline.api.HELD_DESIGN_BYTES", 0)
+    assert len(plain.effects)
+    again = analysed(as_array(VALUES[KEPT]), TRIALS.assign(kept=KEPT))
+    xr.testing.assert_allclose(again.dataset("effects"), plain.dataset("effects"))
+
+
+@pytest.mark.parametrize("preload", [True, False])
+def test_epochs_are_read_in_the_order_presented_less_bad_channels(monkeypatch, preload):
+    monkeypatch.setattr(arrays, "VALUES_AT_ONCE", 200)
+    given = as_epochs(VALUES)
+    raw = mne.io.RawArray(np.hstack(np.pad(given.get_data(), [(0, 0), (0, 0), (0, 49)])), given.info)
+    raw.info["bads"] = ["Cz"]
+    epochs = mne.Epochs(raw, given.events + np.array([5, 0, 0]), None, *TIME[[0, -1]], None, preload=preload)
+    epochs = epochs.drop_bad()[np.roll(np.flatnonzero(KEPT), 100)]
+    values = arrays.as_subject("01", epochs, TRIALS, Alphabet(stimuli=["low", "high"])).epochs.values
+    np.testing.assert_allclose(values[:], VALUES[KEPT][:, [0, 2]], rtol=1e-6)
+    np.testing.assert_allclose(values[3::5, 1:], VALUES[KEPT][3::5, 2:], rtol=1e-6)
 
 
 def test_the_users_data_are_left_as_they_are():

@@ -12,6 +12,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import vb_glm
 from vb_glm._correlate import _factorise
+from vb_glm._curve import average_evidence
 
 
 def z_score(values):
@@ -52,6 +53,35 @@ def test_scan_equals_fit_at_every_correlation(n, precision, dtype):
     assert_allclose(result.log_bayes_factor[0], evidence, rtol=tolerance, atol=tolerance)
     assert_allclose(result.weight[0], weight, atol=tolerance)
     assert_allclose(result.explained[0], np.corrcoef(x, y.T)[0, 1:] ** 2, atol=tolerance)
+
+
+@given(
+    n=st.sampled_from([5, 130, 4000, 100_000]),
+    largest=st.sampled_from([0.001, 0.03, 0.2, 0.7]),
+    dtype=st.sampled_from([np.float32, np.float64]),
+)
+def test_the_grids_average_follows_its_formula(n, largest, dtype):
+    r = np.random.default_rng(n).uniform(-largest, largest, (37, 50)).astype(dtype)
+    evidence, weight = vb_glm.evidence_at(r.astype(float), n, n / 4)
+    share, tolerance = softmax(evidence, axis=0), 1e-12 if dtype is np.float64 else 1e-5
+    means = average_evidence(r, n, n / 4)
+    assert_allclose(means[0], logsumexp(evidence, axis=0) - np.log(37), rtol=tolerance, atol=tolerance)
+    # The shares are as exact as the evidence, whose rounding grows with its size.
+    expected = [(share * values).sum(axis=0) for values in (r * r, weight)]
+    assert_allclose(means[1:], expected, rtol=0, atol=tolerance * (1 + evidence.max().clip(0) / 20))
+
+
+@given(seed=st.integers(0, 1000), n_new=st.integers(0, 4))
+def test_an_extended_basis_is_that_of_all_the_covariates(seed, n_new):
+    rng = np.random.default_rng(seed)
+    first = rng.normal(size=(40, 5)) * np.geomspace(1e-6, 1e6, 5)
+    repeated = 3 + first / first.std(axis=0) @ rng.normal(size=(5, 6))
+    added = np.c_[repeated, repeated[:, :n_new] + 1e-5 * rng.normal(size=(40, n_new))]
+    start, whole = (vb_glm.covariate_basis(columns, 40) for columns in (first, np.c_[first, added]))
+    extended = vb_glm.covariate_basis(added, 40, extending=start)
+    assert_array_equal(extended[:, :6], start)
+    assert_allclose(extended.T @ extended, np.eye(6 + n_new), atol=1e-12)
+    assert_allclose(extended @ extended.T, whole @ whole.T, atol=1e-8)
 
 
 def test_covariates_cost_one_trial_each_whatever_their_scale_or_repetition(rng):

@@ -59,7 +59,7 @@ def find_effects(
     options: Options,
     designs: Mapping[str, Design | None] | None = None,
 ) -> xr.Dataset:
-    """The group's effects; see `dataset` for the result. `designs` are any that the summaries were made with."""
+    """The group's effects; see `dataset` for the result. `designs` are any kept from the summaries."""
     own = {
         name: Summary.from_dataset(each) for name, each in summaries.items() if "excluded" not in each.attrs
     }

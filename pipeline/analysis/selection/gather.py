@@ -55,7 +55,7 @@ class Group:
             evidence[..., 1:] -= grid_penalty(gaps / len(subjects), self.models)
         return evidence
 
-    def summarise(self, evidence: np.ndarray) -> xr.Dataset:
+    def summarise(self, evidence: np.ndarray, *, untested: list[str]) -> xr.Dataset:
         """The group's maps, given `log_evidence` of all subjects.
 
         Means count each subject once, but one with under half the most trials in proportion to theirs.
@@ -110,5 +110,7 @@ class Group:
                 ("model", np.mean(collinearity, axis=0)),
                 result["term"].values,
             )
-        about = {"excluded_subjects": json.dumps(self.excluded)}
-        return xr.Dataset(variables, {**coords, "axis": ["x", "y", "z"]}, about)
+        about = {"untested": untested, "excluded_subjects": self.excluded}
+        return xr.Dataset(
+            variables, {**coords, "axis": ["x", "y", "z"]}, {k: json.dumps(v) for k, v in about.items()}
+        )

@@ -1,7 +1,6 @@
 """All group comparisons of one space, cell by cell."""
 
-import json
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 
 import numpy as np
 import xarray as xr
@@ -18,7 +17,7 @@ from pipeline.core.models import Learner, list_models
 
 def compare_group(
     evidence: Mapping[str, xr.Dataset],
-    get_effects: Callable[[], xr.Dataset | None],
+    effects: xr.Dataset | None,
     *,
     learners: Mapping[str, Learner],
     hierarchy: Hierarchy,
@@ -27,8 +26,7 @@ def compare_group(
 ) -> dict[str, xr.Dataset]:
     """The `summary`, the hierarchy's steps and the config's own comparisons, by name.
 
-    A cell is shown only within one of the effects, and for a learner only if that effect allows it. They are
-    asked for last, so they may be found meanwhile.
+    A cell is shown only within one of the `effects`, and for a learner only if that effect allows it.
     """
     group = Group(evidence, list_models(learners))
     if not group.subjects:
@@ -36,7 +34,7 @@ def compare_group(
         raise InputError(f"Every subject is excluded. Check the settings under preprocess.{reasons}")
 
     def gate(names: Collection[str]) -> np.ndarray | bool:
-        if (effects := get_effects()) is None:
+        if effects is None:
             return True
         if "skipped" in effects.attrs:
             return False
@@ -45,10 +43,9 @@ def compare_group(
         return extent.ravel() == 1
 
     log_evidence = group.log_evidence(group.subjects)
-    summary = group.summarise(log_evidence)
+    untested = [name for name, learner in learners.items() if effects is None and not learner.is_rival]
+    summary = group.summarise(log_evidence, untested=untested)
     steps = run_hierarchy(log_evidence, learners, hierarchy, seed=seed, gate=gate)
-    learning = [name for name, learner in learners.items() if not learner.is_rival]
-    summary.attrs["untested"] = json.dumps(learning if get_effects() is None else [])
     if "readout" in steps:
         _add_weights(steps["readout"], summary)
     for name, settings in comparisons.items():

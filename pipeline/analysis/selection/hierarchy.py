@@ -55,7 +55,7 @@ class _Walk:
                 self.pinned_statistic = None if settings.follow == model.learner else model.statistic
 
     def run(self, gate: Gate) -> dict[str, Step]:
-        classes = self._classes()
+        classes = self._classes(gate)
         steps = {"class": classes}
         if self.followed:
             standing = classes.probability[:, [classes.options.index(name) for name in self.followed]]
@@ -69,9 +69,6 @@ class _Walk:
             steps["order"], branches = self._order(branches, passed)
             steps["statistic"], branches, passed = self._statistic(branches, passed)
             steps["readout"] = self._readout(branches, passed)
-        allowed = np.any([classes.won_by(name) & gate([name]) for name in self.taking_part], axis=0)
-        for step in steps.values():
-            step.values["shown"] = step.values["shown"] & allowed
         return {name: step for name, step in steps.items() if len(step.options) > 1}
 
     def _by(self, part: str, members: Iterable[int] | None = None) -> dict[str, list[int]]:
@@ -82,13 +79,14 @@ class _Walk:
             )
         return families
 
-    def _classes(self) -> Step:
+    def _classes(self, gate: Gate) -> Step:
         families = {name: self._by("learner")[name] for name in [NULL.name, *self.taking_part]}
         step = start_step(
             len(self.evidence), list(families), "exceedance", self.settings.thresholds.learner_class
         )
         step.compare(self.evidence, families, seed=self.seed)
-        step.values["shown"] = step.decided
+        allowed = np.any([step.won_by(name) & gate([name]) for name in self.taking_part], axis=0)
+        step.values["shown"] = step.decided & allowed
         return step
 
     def _step(

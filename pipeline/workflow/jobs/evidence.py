@@ -3,7 +3,6 @@
 Given `dipoles` they work on the sources, given `regions` on those, and otherwise on the sensors.
 """
 
-from functools import cache
 from pathlib import Path
 
 import xarray as xr
@@ -92,7 +91,7 @@ def compare_group(
         return
     results = selection.compare_group(
         _by_subject(evidence),
-        cache(lambda: _load(effects)),
+        _load(effects),
         learners=learners,
         hierarchy=hierarchy,
         comparisons=comparisons,

@@ -84,9 +84,9 @@ def simulate_results(
 def compare(study, evidence, cells, passes):
     options = {name: getattr(study, name) for name in ("learners", "hierarchy", "comparisons", "seed")}
     if not study.sequence_test.enabled:
-        return compare_group(evidence, lambda: None, **options)
+        return compare_group(evidence, None, **options)
     variables = {"extent": (("effect", *cells.dims), passes[None]), "supports_learner": ("effect", [True])}
-    found = compare_group(evidence, lambda: xr.Dataset(variables, cells.coords()), **options)
+    found = compare_group(evidence, xr.Dataset(variables, cells.coords()), **options)
     tested = [name for name, each in study.learners.items() if not each.is_rival and each.model != "table"]
     tables = [name for name, each in study.learners.items() if each.model == "table"]
     found["summary"].attrs["untested"] = str(tables).replace("'", '"')

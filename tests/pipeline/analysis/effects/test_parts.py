@@ -99,13 +99,16 @@ def test_block_overlaps_give_the_variance_of_a_flipped_sum(seed):
     assert_allclose(block_overlaps(x, basis, trial_blocks(30, 5)) @ signs @ signs, plain)
 
 
-def test_flips_give_the_p_of_a_full_enumeration():
-    z = np.random.default_rng(0).normal(0.3, 1, (9, 3, 4, 2)).astype(np.float32)
+@pytest.mark.parametrize(("mean", "shape"), [(0.3, (9, 3, 4, 2)), (0.2, (9, 3, 100, 6))])
+def test_flips_give_the_p_of_a_full_enumeration(mean, shape):
+    z = np.random.default_rng(0).normal(mean, 1, shape).astype(np.float32)
     signs = 1 - 2 * ((np.arange(512)[:, None] >> np.arange(9)) & 1)
     maxima = np.square(np.tensordot(signs, z, 1)).sum(axis=-1).max(axis=(1, 2))
     exact = np.mean(maxima >= maxima[0] * (1 - 1e-6))
     assert 0.01 < exact < 0.2
-    assert flip_test(z, None, alpha=exact, rng=np.random.default_rng(0)).p == pytest.approx(exact, abs=0.015)
+    test = flip_test(z, None, alpha=exact, rng=np.random.default_rng(0))
+    assert test.p == pytest.approx(exact, abs=0.015)
+    assert_allclose(test.statistic, np.square(z.sum(axis=0)).sum(axis=-1), atol=1e-4)
 
 
 def test_holm():

@@ -35,7 +35,7 @@ def group():
     def compare(effects=None, **config):
         study = Study(learners=LEARNERS, **config)
         settings = {name: getattr(study, name) for name in ("learners", "hierarchy", "comparisons", "seed")}
-        return compare_group(evidence, lambda: effects, **settings)
+        return compare_group(evidence, effects, **settings)
 
     return add, compare
 

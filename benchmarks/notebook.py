@@ -1,6 +1,7 @@
 """`analyse` on simulated MNE epochs, beside MNE's regression and cluster test of a single regressor."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import mne
 import numpy as np
@@ -45,10 +46,10 @@ def with_mne(epochs: dict, trials: dict) -> None:
 def measure() -> Iterator[Row]:
     small = simulated(3, 200, 4)
     yield Row("analyse: 3 subjects x 200 trials x 4 channels", best_time(lambda: analyse(*small), repeats=2))
-    large = simulated(20, 1000, 64)
-    ours, theirs = (
-        best_time(lambda work=work: work(*large), repeats=1, warm_up=False) for work in (analyse, with_mne)
-    )
-    yield Row(
-        "analyse: 20 subjects x 1,000 trials x 64 channels, 28 models", ours, "MNE, one regressor", theirs
-    )
+    for rate in (128, 256, 512):
+        large = simulated(20, 1000, 64, rate)
+        ours, theirs = (
+            best_time(partial(work, *large), repeats=3, warm_up=False) for work in (analyse, with_mne)
+        )
+        case = f"analyse: 20 subjects x 1,000 trials x 64 channels, {rate} Hz, 28 models"
+        yield Row(case, ours, "MNE, one regressor", theirs)

@@ -1,6 +1,7 @@
 """Studies drawn from a pool of simulated subjects, whose own parts of the analysis are done once."""
 
 from collections.abc import Iterable, Iterator
+from functools import cache
 
 import numpy as np
 
@@ -22,9 +23,9 @@ class Pool:
         for subject in subjects:
             self.subjects[subject.id] = subject
             if subject.id not in self.designs:
-                self.designs[subject.id] = Design(
-                    subject.trials, subject.epochs.span_s, DEFAULTS.learners, DEFAULTS.fit
-                )
+                design = Design(subject.trials, subject.epochs.span_s, DEFAULTS.learners, DEFAULTS.fit)
+                design.terms = cache(design.terms)  # every study asks again
+                self.designs[subject.id] = design
             self.summaries[subject.id] = summarise(subject.epochs, self.designs[subject.id])
 
     def draws(self, n_subjects: int, n_studies: int, seed: int) -> Iterator[list[str]]:

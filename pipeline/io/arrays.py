@@ -67,9 +67,8 @@ def as_subject(name: str, data: Any, frame: pd.DataFrame, alphabet: Alphabet) ->
     is_catch = trials.is_catch[trials.kept]
     trials, order = _dropping(trials, is_catch, "catch"), order[~is_catch]
     blank = _blank_epochs(name, Epochs(_Converted(read, order, cells), cells), trials)
-    return Subject(
-        _dropping(trials, blank, "no value"), Epochs(_Converted(read, order[~blank], cells), cells)
-    )
+    trials, order = _dropping(trials, blank, "no value"), order[~blank]
+    return Subject(trials, Epochs(_Converted(read, order, cells), cells))
 
 
 def _dropping(trials: Trials, dropped: np.ndarray, why: str) -> Trials:
@@ -177,9 +176,8 @@ def _from_mne(name: str, epochs: Any) -> tuple[Callable[..., np.ndarray], Cells]
         values = np.empty((len(rows), len(channels), len(cells.time)), np.float32)
         factor = np.repeat(scale[channels], len(cells.time), axis=1).astype(np.float32)
         # A few consecutive epochs at a time need no copy, and stay in the cache.
-        starts = (np.diff(rows, prepend=-2) != 1) | (
-            np.arange(len(rows)) % (1 + VALUES_AT_ONCE // factor.size) == 0
-        )
+        starts = np.diff(rows, prepend=-2) != 1
+        starts[:: 1 + VALUES_AT_ONCE // factor.size] = True
         for start, stop in pairwise([*np.flatnonzero(starts), len(rows)]):
             some = values[start:stop]
             np.copyto(some, held[rows[start] : rows[start] + len(some), columns])

@@ -85,8 +85,9 @@ class Design:
 
     @property
     def n_bytes(self) -> int:
-        """About what it holds once everything has been asked of it."""
-        return 2 * sum(values.nbytes for values in self.regressors().values())
+        """About what it holds in the end. The three bases together are some six times the first."""
+        regressors = sum(values.nbytes for values in self.regressors().values())
+        return regressors + 6 * self.basis(0).nbytes + 4 * self.cleared(0).nbytes
 
     def basis(self, verdict: int) -> np.ndarray:
         """(trial, rank): orthonormal columns that span what a verdict goes beyond."""

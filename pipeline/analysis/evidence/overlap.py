@@ -118,8 +118,9 @@ class Overlap:
         for direction in (-1, 1) if self.lags else ():
             distance = np.abs(self.delay(lags := direction * np.c_[1 : 2 * MOST_LAGS]))
             near = np.logical_and.accumulate((distance < 15).any(axis=1))
-            distance, neighbours = np.fmin(distance[near], np.inf), self.shifted(presented, lags[near])
-            columns += [
-                np.einsum("lt,ltk->tk", np.exp(-distance / tail), neighbours) for tail in FILTER_TAILS_S
-            ]
+            sums = np.zeros((len(FILTER_TAILS_S), *presented.shape))
+            for lag, seconds in zip(lags[near, 0], np.fmin(distance[near], np.inf), strict=True):
+                weights = np.exp(-seconds / np.array(FILTER_TAILS_S)[:, None])  # 0 without a neighbour
+                sums += weights[..., None] * np.roll(presented, -lag, axis=0)
+            columns.extend(sums)
         return np.hstack(columns)

@@ -6,9 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from benchmarks.calibration.pools import DEFAULTS
+from benchmarks.calibration.pools import lasting_design
 from benchmarks.calibration.recordings import Experiment, people, preprocessed, record
-from pipeline.analysis.effects.design import Design
 
 
 class Planted:
@@ -35,9 +34,7 @@ class Planted:
                     plain, trials=plain.trials.keeping(kept), epochs=replace(plain.epochs, values=values[""])
                 )
             )
-            self.designs[plain.id] = Design(
-                self.noise[-1].trials, plain.epochs.span_s, DEFAULTS.learners, DEFAULTS.fit
-            )
+            self.designs[plain.id] = lasting_design(self.noise[-1])
             for name, own in self.responses.items():
                 own.append(values[name] - values[""])
 

@@ -14,6 +14,13 @@ from pipeline.core.epochs import Subject
 DEFAULTS = Study()
 
 
+def lasting_design(subject: Subject) -> Design:
+    """With the default settings. It keeps its terms, which every study asks for again."""
+    design = Design(subject.trials, subject.epochs.span_s, DEFAULTS.learners, DEFAULTS.fit)
+    design.terms = cache(design.terms)
+    return design
+
+
 class Pool:
     def __init__(self, subjects: Iterable[Subject], designs: dict[str, Design] | None = None):
         self.subjects, self.designs, self.summaries = {}, dict(designs or {}), {}
@@ -23,9 +30,7 @@ class Pool:
         for subject in subjects:
             self.subjects[subject.id] = subject
             if subject.id not in self.designs:
-                design = Design(subject.trials, subject.epochs.span_s, DEFAULTS.learners, DEFAULTS.fit)
-                design.terms = cache(design.terms)  # every study asks again
-                self.designs[subject.id] = design
+                self.designs[subject.id] = lasting_design(subject)
             self.summaries[subject.id] = summarise(subject.epochs, self.designs[subject.id])
 
     def draws(self, n_subjects: int, n_studies: int, seed: int) -> Iterator[list[str]]:
